@@ -1,0 +1,1 @@
+"""One module for each rule: its page (the docstring), its check and its fix."""
