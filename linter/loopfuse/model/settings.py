@@ -1,6 +1,10 @@
 """The values of `[tool.loopfuse]`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from loopfuse.model.findings import Severity
 
 
 @dataclass(frozen=True)
@@ -23,3 +27,23 @@ class Settings:
     pacing_calls: tuple[str, ...] = ()
     max_calls: int | None = None
     max_usd: float | None = None
+
+    # The absolute folder that patterns start from: the settings file's, else the repository's, else the working one.
+    root: Path = field(default_factory=Path.cwd)
+    exclude: tuple[str, ...] = ()  # in .gitignore syntax
+    force_exclude: bool = False  # whether a file that is named is excluded too
+
+    select: frozenset[str] | None = None  # None means every rule that is not opt-in
+    extend_select: frozenset[str] = frozenset()
+    ignore: frozenset[str] = frozenset()
+
+    # These act on findings after the scan, so they change nothing that is cached.
+    severity: Mapping[str, Severity] = field(default_factory=dict)
+    per_file_ignores: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    fail_on: Severity = "error"
+    baseline: str = "loopfuse-baseline.json"
+
+    def enables(self, rule: str, *, opt_in: bool = False) -> bool:
+        """Whether a rule runs. `unreadable-file` needs no selecting: an unread file must not pass for a clean one."""
+        chosen = not opt_in if self.select is None else rule in self.select
+        return (chosen or rule in self.extend_select or rule == "unreadable-file") and rule not in self.ignore
