@@ -1,0 +1,23 @@
+"""What all output for people shares."""
+
+import os
+import sys
+
+
+def visible(text: str, *, lines: bool = False) -> str:
+    """Spell out the characters with which a checked file could move the cursor, forge a line or reorder text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or (lines and c == "\n") else ascii(c)[1:-1] for c in text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def wants_colour(choice: str = "auto") -> bool:
+    if choice != "auto":
+        return choice == "always"
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
