@@ -17,6 +17,7 @@ from loopfuse.model.places import Place
 
 MARK = "\0"  # cannot occur in Python source
 GUARD = f"{MARK}:guard{MARK}"  # the guard's module, as in f"{GUARD}.limit(max_steps, 50)"
+FUSE = f"{MARK}:fuse{MARK}"  # in a guard's arguments, its own running scope, as in f"lambda: cancel({FUSE}.job)"
 
 
 def imported(module: str, name: str = "") -> str:
@@ -25,9 +26,9 @@ def imported(module: str, name: str = "") -> str:
 
 
 class Guard(NamedTuple):
-    """Put a runtime guard round a loop, the statement that holds a call, or a function (as a decorator).
+    """Put a runtime guard round a loop, a call (or the statement that holds it), or a function (as a decorator).
 
-    Guards of one kind at one place merge; where two give a number for the same limit, the lower wins.
+    Guards at one place merge; where two give a number for the same limit, the lower wins.
     """
 
     place: Place
