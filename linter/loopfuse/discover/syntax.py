@@ -1,0 +1,83 @@
+"""Parses Python of any supported version, within the limit on nesting."""
+
+import ast
+import warnings
+from itertools import accumulate
+
+from loopfuse.discover.limits import MAX_BRACKETS, MAX_DEPTH, Unreadable
+from loopfuse.discover.sources import reject_conflict
+
+_TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH:,} levels"
+
+
+def parse(text: str) -> tuple[str, ast.Module]:
+    """The text that `ast` read, in which newer syntax is lowered, and its tree. Call it through `run_deep`."""
+    try:
+        try:
+            tree = _parse(text)
+        except SyntaxError as refusal:
+            reject_conflict(text)
+            text = _lower(text, refusal)
+            tree = _parse(text)
+    except SyntaxError as error:
+        raise _invalid(error) from error
+    except (RecursionError, MemoryError) as error:  # how the parser says that its own stack is full
+        raise Unreadable(_TOO_DEEP) from error
+    _reject_deep(text, tree)
+    return text, tree
+
+
+def parses(text: str) -> bool:
+    try:
+        _parse(text)
+    except (SyntaxError, Unreadable, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _parse(text: str) -> ast.Module:
+    if "\0" in text:
+        raise Unreadable("it holds a null byte, so it is not Python source", text.count("\n", 0, text.index("\0")) + 1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # such as an invalid escape, which is not ours to report
+        try:
+            return ast.parse(text)
+        except ValueError as error:
+            raise Unreadable(f"it is not valid Python ({error})") from error
+
+
+def _invalid(error: SyntaxError) -> Unreadable:
+    return Unreadable(f"it is not valid Python ({error.msg})", max(error.lineno or 1, 1), max(error.offset or 1, 1))
+
+
+def _lower(text: str, refusal: SyntaxError) -> str:
+    from loopfuse.discover.brackets import logical_line
+
+    # libcst's native parser would overflow its stack on these, and take the process with it.
+    start = 0
+    while start < len(text):
+        end, depth = logical_line(text, start)
+        if depth > MAX_BRACKETS:
+            raise refusal
+        start = end + 1
+
+    from loopfuse.discover.lowering import lower
+
+    return lower(text, refusal, parses)
+
+
+def _reject_deep(text: str, tree: ast.Module) -> None:
+    """Each level takes a character or more, so only the few nodes that are long enough need a look inside."""
+    if len(text) < MAX_DEPTH:
+        return
+    ends = [0, *accumulate(map(len, text.split("\n")))]
+    pending: list[tuple[ast.AST, int]] = [(tree, 0)]
+    while pending:
+        node, depth = pending.pop()
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.stmt | ast.expr):
+                pending.append((child, depth))
+            elif depth >= MAX_DEPTH:
+                raise Unreadable(_TOO_DEEP, child.lineno)
+            elif depth + ends[child.end_lineno or -1] - ends[child.lineno - 1] >= MAX_DEPTH:
+                pending.append((child, depth + 1))

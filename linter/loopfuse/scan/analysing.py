@@ -1,0 +1,115 @@
+"""The second task: from a group's summaries to what the rules, or another reader of the analysis, make of it."""
+
+import io
+import marshal
+import os
+import pickle
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from loopfuse.model.findings import Finding
+from loopfuse.model.settings import Settings
+from loopfuse.scan.cache import Pins, stated_versions
+from loopfuse.scan.result import Failure
+
+if TYPE_CHECKING:
+    from loopfuse.analyse import Project
+
+Reader = Callable[["Project"], Iterable[Any]]
+Group = dict[str, bytes]  # each file's marshalled summary
+
+MAX_FAILURES = 5  # in one group; each costs another analysis of it
+
+
+class Analysed(NamedTuple):
+    values: bytes  # a pickled list
+    pins: Pins
+    failures: list[Failure]
+
+
+def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
+    """After an error, keep what was found and go again without the file that caused it."""
+    from loopfuse.index import Summary
+
+    summaries = {path: Summary(*marshal.loads(summary)) for path, summary in group.items()}
+    versions = _Versions()
+    values: list[Any] = []
+    failures: list[Failure] = []
+    while summaries:
+        try:
+            from loopfuse.analyse import Project
+
+            for value in reader(Project(list(summaries.values()), settings, versions.pinned)):
+                values.append(value)
+            break
+        except Exception as error:
+            culprit = _culprit(error, summaries)
+            if culprit is None or len(failures) == MAX_FAILURES:
+                failures.append(Failure.of(culprit or next(iter(summaries)), error).among(len(summaries)))
+                break
+            failures.append(Failure.of(culprit, error))
+            del summaries[culprit]
+    return Analysed(pickle.dumps(values, pickle.HIGHEST_PROTOCOL), versions.read, failures)
+
+
+def run_rules(project: "Project") -> Iterator[Finding]:
+    """One rule's error does not stop the others."""
+    from loopfuse.scan.rules import selected_rules
+
+    errors = []
+    for rule in selected_rules(project.settings):
+        try:
+            yield from rule.check(project) if rule.check else ()
+        except Exception as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+
+
+def load_findings(values: bytes) -> list[Finding]:
+    findings: list[Finding] = _PlainData(io.BytesIO(values)).load()
+    return findings
+
+
+class _PlainData(pickle.Unpickler):
+    """A second line of defence for the cache: it can build the model's records, and call nothing else."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("loopfuse.model.") and name.isidentifier():
+            found = super().find_class(module, name)
+            if isinstance(found, type) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"a finding may hold only the data of loopfuse.model, not {module}.{name}")
+
+
+class _Versions:
+    """`pinned`, with a record of what it read."""
+
+    def __init__(self) -> None:
+        self.read: Pins = {}
+        self._known: dict[str, dict[str, str]] = {}
+
+    def pinned(self, path: str) -> dict[str, str]:
+        from loopfuse.discover.versions import resolve
+
+        folder = os.path.dirname(path)
+        if folder not in self._known:
+            stated, self.read[path] = stated_versions(path)
+            self._known[folder] = resolve(stated)
+        return self._known[folder]
+
+
+def _culprit(error: Exception, paths: Container[object]) -> str | None:
+    """The file that the innermost call had in hand, as a module, function, cycle or place."""
+    from traceback import walk_tb
+
+    for frame, _ in reversed(list(walk_tb(error.__traceback__))):
+        if frame.f_globals is globals():
+            continue
+        for value in frame.f_locals.values():
+            with suppress(Exception):
+                for holder in (value, getattr(value, "place", None), getattr(value, "module", None)):
+                    if (path := getattr(holder, "path", None)) in paths:
+                        return str(path)
+    return None

@@ -1,0 +1,96 @@
+"""What one project's earlier scans worked out, each under a key that covers all that it depended on."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from hashlib import sha256
+from importlib.util import find_spec
+from typing import Any
+
+import loopfuse
+import loopfuse_rules
+from loopfuse.model.settings import Settings
+from loopfuse.scan.indexing import Indexed
+from loopfuse.scan.store import Store, digest
+
+Groups = list[list[str]]
+Pins = dict[str, bytes]  # for each source whose libraries' versions were asked for, a digest of the files that say
+
+_APPLIED_LATER = {"severity", "per_file_ignores", "fail_on", "baseline", "exclude", "force_exclude"}
+_SETTINGS_KEPT = 4  # for each group, so that a hook and an editor with different rules do not evict each other
+
+
+def stated_versions(path: str) -> tuple[Any, bytes]:
+    from loopfuse.discover.versions import statements
+
+    stated = statements(path)
+    return stated, digest([[(name, digest(data)) for name, data in level] for level in stated])
+
+
+class Cache:
+    def __init__(self, in_view: Sequence[str], settings: Settings, enabled: bool) -> None:
+        top = os.path.commonpath([*in_view[:1], *in_view[-1:]]) if in_view else ""
+        # Places are relative to the working directory, so it is part of the name.
+        name = digest((os.getcwd(), top, sys.version))
+        self._store = Store(name, _own_code()) if enabled and in_view else None
+        stored = self._store and self._store.read()
+        self._files: dict[str, tuple[Any, ...]]
+        self._grouping: tuple[bytes, Groups]
+        self._findings: dict[bytes, dict[bytes, tuple[Pins, bytes]]]
+        self._files, self._grouping, self._findings = stored or ({}, (b"", []), {})
+        self._settings = digest(
+            [
+                (key, sorted(value) if isinstance(value, frozenset) else value)
+                for key, value in vars(settings).items()
+                if key not in _APPLIED_LATER
+            ]
+        )
+        self._changed = False
+
+    def indexed(self, path: str) -> Indexed | None:
+        """What the file held last time. Compare its digest before you trust it."""
+        return Indexed(*self._files[path]) if path in self._files else None
+
+    def groups(self, files: Mapping[str, Indexed], connect: Callable[[], Groups]) -> Groups:
+        """Keep today's files in place of the old, and give their groups."""
+        self._files = {path: tuple(indexed) for path, indexed in files.items() if indexed.digest}
+        key = self._key(sorted(self._files))
+        if key != self._grouping[0]:
+            self._grouping, self._changed = (key, connect()), True
+            keys = map(self._key, self._grouping[1])
+            self._findings = {key: self._findings[key] for key in keys if key in self._findings}
+        return self._grouping[1]
+
+    def findings(self, group: list[str]) -> bytes | None:
+        pins, findings = self._findings.get(self._key(group), {}).get(self._settings, ({}, None))
+        return findings if all(stated_versions(path)[1] == stated for path, stated in pins.items()) else None
+
+    def keep_findings(self, group: list[str], pins: Pins, findings: bytes) -> None:
+        key = self._key(group)
+        others = [entry for entry in self._findings.get(key, {}).items() if entry[0] != self._settings]
+        self._findings[key] = dict([*others, (self._settings, (pins, findings))][-_SETTINGS_KEPT:])
+        self._changed = True
+
+    def save(self) -> None:
+        if self._store and self._changed:
+            self._store.write((self._files, self._grouping, self._findings))
+
+    def _key(self, paths: list[str]) -> bytes:
+        return digest(b"".join(os.fsencode(path) + b"\0" + self._files[path][0] for path in paths))
+
+
+def _own_code() -> bytes:
+    """The version number would miss a checkout of loopfuse that is being worked on, or installed from a branch."""
+    code = sha256()
+    for top in (*loopfuse.__path__, *loopfuse_rules.__path__):
+        for folder, inner, names in os.walk(top):
+            inner[:] = sorted(set(inner) - {"__pycache__"})
+            for name in sorted(names):
+                if name[0].isalpha() or name[0] == "_":
+                    with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                        code.update(os.fsencode(name) + b"\0" + file.read())
+    # Reading a library's version takes longer than checking a file. An upgrade rewrites this file.
+    for library in ("astroid", "libcst", "packaging"):
+        if (spec := find_spec(library)) and spec.origin:
+            code.update(b"%d" % os.stat(spec.origin).st_ctime_ns)
+    return code.digest()

@@ -1,0 +1,38 @@
+"""The first task: from a file to its summary."""
+
+import marshal
+from typing import Any, NamedTuple
+
+from loopfuse.discover.sources import Unreadable, load_source, read_bytes
+from loopfuse.scan.result import Failure
+from loopfuse.scan.store import digest
+
+Batch = list[tuple[str, bytes | None]]  # paths, with the content of one that is not on the disk
+
+
+class Indexed(NamedTuple):
+    digest: bytes  # of the content; empty if that could not be had, and then nothing is cached
+    summary: bytes = b""  # marshalled, so that it passes between processes and through the cache unopened
+    directives: tuple[Any, ...] = ()
+    problem: tuple[str, int, int] | None = None  # why it is unreadable, with the line and column
+
+
+def index_batch(batch: Batch) -> list[Indexed | Failure]:
+    return [_index(path, data) for path, data in batch]
+
+
+def _index(path: str, data: bytes | None) -> Indexed | Failure:
+    from loopfuse.discover.comments import directives
+    from loopfuse.discover.syntax import parse
+    from loopfuse.index import summarise
+
+    content = b""
+    try:
+        data = read_bytes(path) if data is None else data
+        content = digest(data)
+        text, tree = parse(load_source(path, data).text)
+        return Indexed(content, marshal.dumps(tuple(summarise(path, text, tree))), directives(text))
+    except Unreadable as error:
+        return Indexed(content, problem=(error.cause, error.line, error.column))
+    except BaseException as error:  # a panic in libcst's parser is no Exception
+        return Failure.of(path, error)
