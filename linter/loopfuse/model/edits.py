@@ -11,7 +11,7 @@ the last name of the function called (`"b"`). A decorator's place is its express
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from loopfuse.model.places import Place
 
@@ -38,6 +38,7 @@ class Guard(NamedTuple):
     step: bool = True  # whether each pass of a loop starts with `fuse.step()`
     name: str = ""  # for halt records; by default the enclosing function's
     callee: str = ""
+    waits: tuple[Place, ...] = ()  # calls in the loop that wait for a new request, after which the budgets start afresh
 
 
 class SetKeyword(NamedTuple):
@@ -94,7 +95,6 @@ class AddElse(NamedTuple):
 
 
 Edit = Guard | SetKeyword | AddItem | AppendCall | Replace | Insert | AddElse
-_KINDS = {kind.__name__: kind for kind in get_args(Edit)}
 
 
 @dataclass(frozen=True)
@@ -103,12 +103,3 @@ class Fix:
 
     edits: tuple[Edit, ...]
     safe: bool = True
-
-    def pack(self) -> tuple[Any, ...]:
-        """The fix as builtins that `marshal` can store."""
-        return self.safe, [(type(edit).__name__, tuple(edit.place), *edit[1:]) for edit in self.edits]
-
-    @classmethod
-    def unpack(cls, packed: tuple[Any, ...]) -> "Fix":
-        safe, edits = packed
-        return cls(tuple(_KINDS[kind](Place(*place), *rest) for kind, place, *rest in edits), safe)
