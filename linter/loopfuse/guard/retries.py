@@ -1,0 +1,47 @@
+"""Helpers for retry loops."""
+
+from __future__ import annotations
+
+from .process import binding, cover
+
+_PERMANENT_CLASSES = frozenset(
+    (
+        *("BadRequestError", "AuthenticationError", "PermissionDeniedError", "NotFoundError"),
+        *("UnprocessableEntityError", "LengthFinishReasonError", "ContentFilterFinishReasonError"),
+        *("CredentialsError", "NoCredentialsError", "BudgetExceededError", "UnauthorizedError", "ForbiddenError"),
+        *("InvalidTokenError", "InvalidArgument", "PermissionDenied", "Unauthenticated", "BlockedPromptException"),
+        *("Halted", "Stop"),
+    )
+)
+_TRANSIENT_STATUSES = (408, 409, 424, 425, 429, 499)
+_TRANSIENT_CODES = ("ThrottlingException", "ModelNotReadyException")
+
+
+def backoff(attempt: int, *, base: float = 0.5, cap: float = 8.0) -> float:
+    """Return the seconds to wait after a failure: from half to all of `base * 2 ** attempt`, and at most `cap`."""
+    from random import SystemRandom  # leaves a seeded program's own sequence alone
+
+    return min(cap, base * 2.0 ** min(attempt, 64)) * SystemRandom().uniform(0.5, 1)
+
+
+def raise_if_permanent(error: BaseException) -> None:
+    """Raise `error` if sending the same request again cannot succeed."""
+    for fuse in binding(cover())[:1]:
+        fuse.failed(error)
+    if _is_permanent(error):
+        raise error
+
+
+def _is_permanent(error: BaseException) -> bool:
+    if getattr(error, "code", None) == "insufficient_quota":
+        return True
+    response = getattr(error, "response", None)
+    statuses = [getattr(error, name, None) for name in ("status_code", "status", "code")]
+    if isinstance(response, dict):  # botocore
+        if response.get("Error", {}).get("Code") in _TRANSIENT_CODES:
+            return False
+        statuses.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+    for status in (*statuses, getattr(response, "status_code", None)):
+        if isinstance(status, int) and 400 <= status < 600:
+            return status < 500 and status not in _TRANSIENT_STATUSES
+    return any(kind.__name__ in _PERMANENT_CLASSES for kind in type(error).__mro__)
