@@ -1,0 +1,226 @@
+"""What one call does by itself: asks a model, polls a job, waits for outside work, sleeps, or starts a guard."""
+
+import ast
+import re
+import sys
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Literal, NamedTuple
+
+from loopfuse.analyse.inference import Callees, Inference
+from loopfuse.analyse.objects import External, Objects
+from loopfuse.analyse.scopes import Expr, Scope
+from loopfuse.analyse.syntax import arguments, last_name, spelling, variables, walk, words
+from loopfuse.analyse.tracing import assigned
+from loopfuse.catalog import models, waiting
+from loopfuse.catalog.models import JobApi, ModelApi
+from loopfuse.model.settings import Settings
+
+_APIS_BY_METHOD: dict[str, list[ModelApi]] = {}
+for _api in models.MODEL_APIS:
+    for _method in _api.methods.split():
+        _APIS_BY_METHOD.setdefault(_method, []).append(_api)
+_JOB_METHODS = frozenset(models.JOB_METHODS.split())
+_ENDINGS = "|".join(models.MODEL_ENDINGS)
+_GUARD = r"(^|\.)(_loopfuse|loopfuse\.guard)\.\w+$"
+
+
+class Request(NamedTuple):
+    """A call that leaves the project for a model provider."""
+
+    kind: Literal["request", "run", "poll"]
+    path: str  # the library's path, or the call's spelling where the object cannot be traced
+    paid: bool = True
+    job: JobApi | None = None
+
+
+@cache
+def _library_request(path: str) -> Request | None:
+    owner, _, method = path.rpartition(".")
+    if method.endswith("()") or method in ("__call__", "forward"):
+        owner, method = (path if method.endswith("()") else owner), "()"
+    for api in _APIS_BY_METHOD.get(method, ()):
+        matches = re.match(rf"({api.packages})\b", path) and re.search(api.on, owner)
+        if matches and not (api.but_not and re.search(api.but_not, owner)):
+            return Request(api.kind, path, api.paid)
+    return None
+
+
+@cache
+def _by_ending(path: str) -> Request | None:
+    if re.search(_ENDINGS, path):
+        return Request("request", path)
+    for job in models.JOB_APIS if path.rpartition(".")[2] in _JOB_METHODS else ():
+        if re.search(job.status, path) and re.match(job.packages, path):
+            return Request("poll", path, job=job)
+    return None
+
+
+def _is_standard(path: str) -> bool:
+    return path.partition(".")[0] in sys.stdlib_module_names
+
+
+class Effects:
+    def __init__(self, inference: Inference, settings: Settings) -> None:
+        self.inference = inference
+        self.settings = settings
+
+    def request(self, node: ast.expr, call: ast.Call, scope: Scope) -> Request | None:
+        """The request that `node` makes when called: it is the function of `call`, or is handed to it."""
+        callees = self.inference.callees(call, scope) if node is call.func else self.inference.called(node, scope)
+        spelt = spelling(node)
+        if self._listed(self.settings.model_calls, node, callees):
+            return Request("request", spelt)
+        if callees.traced and not callees.externals:
+            return None
+        paths = [external.path for external in callees.externals]
+        if found := next(filter(None, map(_library_request, paths)), None):
+            return found
+        if found := next(filter(None, map(_by_ending, [*paths, spelt])), None):
+            return found
+        name = last_name(node)
+        if name in models.HTTP_SENDS or name == "get":
+            is_http = any(re.match(models.HTTP_PACKAGES, path) for path in paths)
+            if is_http or (not paths and words(spelt) & {"session", "http", "httpx", "requests", "client"}):
+                return self._http(call, scope, spelt)
+        if (paths and all(map(_is_standard, paths))) or (callees.functions and not self._only_abstract(callees)):
+            return None
+        return self._by_name(node, call, spelt, paths)
+
+    @staticmethod
+    def is_callable_model(objects: Objects) -> bool:
+        paths = [found.path for found in objects if isinstance(found, External)]
+        return any(_library_request(path) or _by_ending(path) for path in paths)
+
+    @staticmethod
+    def is_verb(name: str) -> bool:
+        return name in _APIS_BY_METHOD or name in _JOB_METHODS or name in models.ENDING_METHODS
+
+    @staticmethod
+    def runs_argument(call: ast.Call) -> bool:
+        """Whether a call looks like one that runs the function given to it: an executor's, or a retry helper."""
+        name = last_name(call.func)
+        return name in waiting.RUNNERS or bool(words(name) & {"retry", "retries", "backoff", "map", "thread", "call"})
+
+    @staticmethod
+    def _only_abstract(callees: Callees) -> bool:
+        return all(function.scope.is_abstract for function in callees.functions)
+
+    @staticmethod
+    def _by_name(node: ast.expr, call: ast.Call, spelt: str, paths: list[str]) -> Request | None:
+        name, given = last_name(node), {keyword.arg for keyword in call.keywords}
+        if spelt.endswith("messages.create") and "threads" not in spelt and given & models.MESSAGE_ARGUMENTS:
+            return Request("request", spelt)
+        not_a_request = name[:1].isupper() or words(name) & {"count", "counter", "token", "tokens", "cost", "trim"}
+        if {"model", "messages"} <= given and node is call.func and not not_a_request and not paths:
+            return Request("request", spelt)
+        if not isinstance(node, ast.Attribute):
+            named = words(name) & {"llm", "lm"} and not words(name) - {"llm", "lm", "call", "fn", "func", "ask"}
+            return Request("request", spelt) if named and node is call.func and not paths else None
+        noun = last_name(node.value)
+        head = re.split(r"_(?=[^_]+$)", noun.lower())[-1]
+        if name in models.MODEL_VERBS and (head in models.MODEL_NOUNS or "llm" in words(noun)):
+            return Request("run" if head in ("agent", "chain", "crew") else "request", spelt)
+        if head in models.WEAK_MODEL_NOUNS and name in models.WEAK_MODEL_VERBS:
+            return Request("request", spelt)
+        if (head in ("model", "chat") or "model" in words(noun)) and name in models.MODEL_ONLY_VERBS:
+            return Request("request", spelt)
+        return None
+
+    def _http(self, call: ast.Call, scope: Scope, spelt: str) -> Request | None:
+        texts = self.strings([Expr(given, scope) for given in arguments(call)])
+        if isinstance(call.func, ast.Attribute):
+            clients = self.inference.infer(call.func.value, scope)
+            texts |= self.strings([made for client in clients if (made := getattr(client, "made", None))])
+        joined = " ".join(text for text in texts if len(text) < 200)
+        to_provider = re.search(models.MODEL_HOSTS, joined)
+        if last_name(call.func) == "get" or ("GET" in texts and "POST" not in texts):
+            polls = to_provider or re.search(r"/v1/(batches|predictions|videos)|/threads/.*/runs", joined)
+            return Request("poll", spelt, job=models.HTTP_JOB) if polls and "/models" not in joined else None
+        has_prompt = texts & models.PROMPT_KEYS and texts & models.TUNING_KEYS
+        if to_provider or has_prompt or re.search(models.MODEL_URLS, joined):
+            return Request("request", spelt, bool(to_provider) or not re.search(models.LOCAL_URLS, joined))
+        return None
+
+    def strings(self, expressions: list[Expr], hops: int = 4) -> set[str]:
+        """The string constants and keyword names that go into some expressions."""
+        found: set[str] = set()
+        seen = set(expressions)
+        for _ in range(hops):
+            further: list[Expr] = []
+            for node, scope in expressions[:40]:
+                for part in walk(node):
+                    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                        found.add(part.value)
+                    elif isinstance(part, ast.keyword) and part.arg:
+                        found.add(part.arg)
+                    elif isinstance(part, ast.Call) and (callees := self.inference.callees(part, scope)).traced:
+                        further += [Expr(v, f.scope) for f in callees.functions[:2] for v in f.scope.contents.returns]
+                further += [value for _, read in variables(node) for value in assigned(self.inference, read, scope)]
+            expressions = [expression for expression in dict.fromkeys(further) if expression not in seen]
+            seen.update(expressions)
+        return found
+
+    def waits_for(self, call: ast.Call, scope: Scope) -> str | None:
+        """The outside work that a call waits for, such as `a person`."""
+        if found := self._waits(call.func, self.inference.callees(call, scope), bool(call.args)):
+            return found
+        if last_name(call.func) not in waiting.RUNNERS:
+            return None
+        for given in call.args:
+            inner = given.body.func if isinstance(given, ast.Lambda) and isinstance(given.body, ast.Call) else given
+            if found := self._waits(inner, self.inference.called(inner, scope), False):
+                return found
+        return None
+
+    def _waits(self, node: ast.expr, callees: Callees, has_arguments: bool) -> str | None:
+        name = last_name(node)
+        if self._listed(self.settings.pacing_calls, node, callees):
+            return f"`{spelling(node)}`"
+        for external in callees.externals:
+            if re.match(waiting.PERSON, external.path):
+                return "a person"
+            if re.match(waiting.QUEUE, external.path):
+                return "a queue"
+        if re.match(waiting.WAITING_HELPERS, name):
+            return "outside input"
+        if not isinstance(node, ast.Attribute):
+            return None
+        if name in ("get", "poll") and words(last_name(node.value)) & waiting.QUEUE_NOUNS:
+            return "a queue" if name == "poll" or not has_arguments else None
+        if callees.traced and callees.functions and name in ("receive", "listen", "consume", "pull", "accept"):
+            return None
+        return next((what for what, names in waiting.WAITING_METHODS.items() if re.match(names, name)), None)
+
+    def sleeps(self, call: ast.Call, scope: Scope) -> bool:
+        return any(re.match(waiting.SLEEP, found.path) for found in self.inference.callees(call, scope).externals)
+
+    def is_own_guard(self, node: ast.expr, scope: Scope) -> bool:
+        """Whether this is a function of loopfuse's guard."""
+        module = self.settings.guard_module
+        for path in self.inference.paths(node, scope):
+            if re.search(_GUARD, path) or (module and path.rpartition(".")[0] == module):
+                return True
+        folder = module and module.replace(".", "/") + "/"
+        functions = self.inference.called(node, scope).functions if folder else ()
+        return any(f"/{folder}" in f"/{function.scope.module.path}" for function in functions)
+
+    def is_guard_step(self, call: ast.Call, scope: Scope) -> bool:
+        """Whether a call enforces a budget: a guard's `step`, or a call that the settings name."""
+        paths = self.inference.paths(call.func, scope) if last_name(call.func) in ("step", "astep") else ()
+        return any("loopfuse" in path for path in paths) or self.is_team_guard(call.func, scope)
+
+    def is_team_guard(self, node: ast.expr, scope: Scope) -> bool:
+        patterns = self.settings.guard_calls
+        return bool(patterns) and self._listed(patterns, node, self.inference.called(node, scope))
+
+    @staticmethod
+    def _listed(patterns: tuple[str, ...], node: ast.expr, callees: Callees) -> bool:
+        if not patterns:
+            return False
+        names = [spelling(node), *(external.path for external in callees.externals)]
+        for function in callees.functions:
+            module = function.scope.module.path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+            names.append(f"{module}.{function.scope.qualified_name}".removesuffix(".__init__"))
+        plain = [name.replace("()", "") for name in names]
+        return any(fnmatchcase(name, each) for name in plain for p in patterns for each in (p, f"*.{p}"))

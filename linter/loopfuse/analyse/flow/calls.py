@@ -1,0 +1,258 @@
+"""Draws what calls do. A helper that may count, check, wait or raise is drawn in full, in place of its call."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from loopfuse.analyse.defaults import Defaults, Reader
+from loopfuse.analyse.flow.builder import Builder, Context, Edges
+from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
+from loopfuse.analyse.flow.raising import Raising
+from loopfuse.analyse.inference import Caller
+from loopfuse.analyse.objects import Class, Function, Instance
+from loopfuse.analyse.reach import Link, Reach
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped, words
+from loopfuse.catalog import python, vocabulary
+
+_MOST_OVERRIDES = 4
+_LONGEST_CALLEE = 400
+_MATTERS = re.compile(
+    r"[-+]=|[^-][<>]|(input|sleep|append|pop|recv|receive|ask|prompt|exit)\(|get\(\)|self\.\w+ =|raise "
+)
+_BOOKKEEPING = frozenset(
+    [
+        "check",
+        "enforce",
+        "record",
+        "track",
+        "increment",
+        "count",
+        "tick",
+        "charge",
+        "consume",
+        "spend",
+        "usage",
+        "done",
+        "finished",
+        "should",
+        "continue",
+        "wait",
+        "input",
+        "ask",
+        "confirm",
+        "approve",
+        "reset",
+        "advance",
+        "next",
+        "step",
+    ]
+)
+_BOOKKEEPING |= vocabulary.LIMIT | vocabulary.EXHAUSTED
+_CHANGES: dict[str, Change] = {
+    **dict.fromkeys(python.GROWS, "grow"),
+    **dict.fromkeys(python.MAY_GROW, "extend"),
+    **dict.fromkeys(python.SHRINKS, "shrink"),
+    "clear": "clear",
+}
+
+
+class CallBuilder(Builder):
+    def __init__(
+        self, reach: Reach, raising: Raising, defaults: Defaults, root: Frame, depth: int, most_nodes: int
+    ) -> None:
+        super().__init__(reach, raising, root, most_nodes)
+        self.defaults = defaults
+        self.inference = reach.inference
+        self.depth = depth
+        self.skipped = False  # whether a larger depth would draw more
+
+    def effects(self, expression: ast.expr, following: Node, context: Context, used: bool = True) -> Node:
+        in_test = following.kind == "test"
+        for part, optional in reversed(list(_evaluated(expression, False))):
+            if isinstance(part, ast.Call):
+                entry = self.call(part, following, context, used or part is not unwrapped(expression))
+            elif isinstance(part, ast.NamedExpr):
+                entry = self.write(context.frame.key(part), part, part.value, following, context)
+            elif isinstance(part, ast.Yield | ast.YieldFrom):
+                entry = self.node("yield", part, context.frame, following)
+            elif isinstance(part, ast.Attribute):
+                entry = self._property(part, following, context) if in_test or context.result else following
+            elif context.is_handled:
+                entry = self.node("call", part, context.frame, following)  # a lookup in the model's output may fail
+                entry.edges += _unlikely(context.on_raise(None))
+            else:
+                continue
+            if optional and entry is not following and entry.kind in ("write", "wait"):
+                entry, skipped = self.node("join", part, context.frame, entry), following
+                entry.edges.append((skipped, ""))
+            following = entry
+        return following
+
+    def call(self, call: ast.Call, following: Node, context: Context, used: bool) -> Node:
+        frame, scope, effects = context.frame, context.frame.scope, self.reach.effects
+        name = last_name(call.func)
+        link = self.reach.link(call, scope)
+        owner = frame.key(call.func.value) if isinstance(call.func, ast.Attribute) else None
+        is_plain = not link and name in python.PLAIN_CALLS
+        callees = None if is_plain else self.inference.callees(call, scope)
+        functions = callees.functions if callees else ()
+        if callees and not link and (waited := effects.waits_for(call, scope)):
+            made = self.node("wait", call, frame, following)
+            made.label = waited
+            return made
+        if owner and name in _CHANGES and not functions:
+            return self.write(owner, call, call.args[-1] if call.args else None, following, context, _CHANGES[name])
+        if callees and not link:
+            if effects.sleeps(call, scope):
+                return self.node("sleep", call, frame, following)
+            if effects.is_guard_step(call, scope):
+                return self.node("guard", call, frame, following)
+            if any(external.path in python.EXITS for external in callees.externals):
+                return self.done if frame.depth == 0 else self.failed
+        if chosen := self._worth_drawing(call, functions, link, context):
+            return self._draw(call, chosen, following, context, used)
+        if is_plain and not (context.is_handled and name in python.PARSERS):
+            return following
+        kind: Kind = "request" if link else "call"
+        made = self.node(kind, call, frame, following)
+        made.link, made.key = link, (owner or "") if link or functions else ""
+        if context.is_handled:
+            made.edges += self._failures(link, context) if link else _unlikely(context.on_raise(None))
+        return made
+
+    def _failures(self, link: Link, context: Context) -> Edges:
+        edges = list(context.on_raise(None))
+        if any(label == "unlikely" for _, label in edges):
+            raised = sorted(self.raising.raised_below(link), key=sorted)
+            edges += [edge for lineage in raised for edge in context.on_raise(lineage)]
+        return list(dict.fromkeys(edges))
+
+    def _worth_drawing(
+        self, call: ast.AST, functions: tuple[Function, ...], link: Link | None, context: Context
+    ) -> list[Function]:
+        if not functions or (link and (link.request or link.handed or link.by_parameter)):
+            return []
+        frame = context.frame
+        if frame.depth >= self.depth:
+            self.skipped = True
+            return []
+        functions = tuple(each for each in functions if not each.scope.is_abstract and each.scope.name != "__init__")
+        if link:
+            functions = tuple(each for each in functions if each.scope in link.targets)
+        named = bool(words(last_name(call)) & _BOOKKEEPING)
+        if len(functions) > _MOST_OVERRIDES and (link or named):
+            functions = (
+                functions[:1] if last_name(getattr(getattr(call, "func", None), "value", call)) == "self" else ()
+            )
+        if len(functions) > _MOST_OVERRIDES or any(self._is_open(each.scope, frame) for each in functions):
+            return []
+        if any(each.scope.last_line - each.scope.first_line > _LONGEST_CALLEE for each in functions):
+            return []
+        if link or named or not isinstance(call, ast.Call):
+            return list(functions)
+        near = frame.depth == 0 or (frame.depth == 1 and not (frame.call and self.reach.reaches(frame.scope)))
+        return list(functions) if near and any(_MATTERS.search(each.scope.text) for each in functions) else []
+
+    @staticmethod
+    def _is_open(function: Scope, frame: Frame | None) -> bool:
+        while frame and frame.scope is not function:
+            frame = frame.caller
+        return frame is not None
+
+    def _property(self, node: ast.Attribute, following: Node, context: Context) -> Node:
+        if node.attr not in self.inference.codebase.function_names:
+            return following
+        getters = [
+            Function(binding.defined, True)
+            for owner in self.inference.infer(node.value, context.frame.scope)
+            if isinstance(owner, Instance | Class)
+            for binding in self.inference.member_bindings(self.inference.ancestors(owner.scope), node.attr)[:1]
+            if binding.defined and binding.defined.decorator_names & python.PROPERTIES
+        ]
+        chosen = self._worth_drawing(node, tuple(dict.fromkeys(getters)), None, context)
+        call = ast.copy_location(ast.Call(node, [], []), node)
+        return self._draw(call, chosen, following, context, True, node) if chosen else following
+
+    def _draw(
+        self,
+        call: ast.Call,
+        functions: list[Function],
+        following: Node,
+        context: Context,
+        used: bool,
+        stands_for: ast.AST | None = None,
+    ) -> Node:
+        frame = context.frame
+        result = f"{len(self.nodes)}:{last_name(call)}()" if used else None
+        if result:
+            result = frame.results.setdefault(stands_for or call, result)
+        entry = self.node("join", call, frame)
+        entry.edges = [(self.function(function, call, following, context, result), "") for function in functions]
+        return entry
+
+    def function(
+        self, function: Function, call: ast.Call, following: Node, context: Context, result: str | None
+    ) -> Node:
+        """A callee's body, with its parameters bound to the call's arguments."""
+        scope, frame = function.scope, context.frame
+        caller = Caller(call, frame.scope, function.bound)
+        inner = Frame(Reader(self.defaults, scope, (caller, frame.reader)), frame, call)
+        if function.bound and scope.receiver:
+            receiver = (
+                call.func.value if isinstance(call.func, ast.Attribute) and scope.name != "__call__" else call.func
+            )
+            is_super = last_name(receiver) == "super" and frame.scope.receiver
+            if owner := frame.name_key(frame.scope.receiver or "") if is_super else frame.key(receiver):
+                inner.aliases[scope.receiver] = owner
+        copies = []
+        for name, bindings in scope.contents.bindings.items():
+            if bindings[0].how == "parameter" and name != scope.receiver:
+                given = caller.argument(scope, name)
+                if given and len(bindings) == 1 and (key := frame.key(given)):
+                    inner.aliases[name] = key
+                elif given or len(bindings) > 1:
+                    copies.append((name, given or _constant(bindings[0].value)))
+        entry = self.body(inner, following, context, result)
+        for name, given in copies:
+            entry = self.write(inner.name_key(name), call, given, entry, context, "set" if given else "other")
+            entry.copied = frame.key(given) if given else None
+        return entry
+
+    def body(self, frame: Frame, following: Node, outer: Context, result: str | None) -> Node:
+        """A function's statements. What it returns goes to the key `result`."""
+        scope = frame.scope
+        if result and scope.contents.yields:
+            following, result = self._yielded(frame, following, outer, result), None
+        context = replace(outer, frame=frame, on_return=lambda: following, result=result, handling=None)
+        nothing = ast.copy_location(ast.Constant(None), scope.node)
+        return self.block(scope.body, self.write(result, scope.node, nothing, following, context), context)
+
+    def _yielded(self, frame: Frame, following: Node, outer: Context, result: str) -> Node:
+        values = [given.value for given in frame.scope.contents.yields if given.value]
+        everything = ast.copy_location(ast.List(values), frame.scope.node)
+        return self.write(result, frame.scope.node, everything, following, replace(outer, frame=frame), "other")
+
+
+def _constant(node: ast.expr | None) -> ast.expr | None:
+    return node if isinstance(node, ast.Constant) else None
+
+
+def _unlikely(edges: Edges) -> Edges:
+    return [(target, "unlikely") for target, label in edges if label]
+
+
+def _evaluated(node: ast.AST, optional: bool) -> Iterator[tuple[ast.expr, bool]]:
+    """The parts of an expression that do something, in order, and whether each may be skipped."""
+    if isinstance(node, (*FUNCTIONS, ast.Name, ast.Constant)):
+        return
+    parts = children(node)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        parts[0] = node.func.value
+    for index, part in enumerate(parts):
+        yield from _evaluated(part, optional or (index > 0 and isinstance(node, ast.BoolOp | ast.IfExp)))
+    if isinstance(node, ast.Call | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Attribute | ast.Subscript):
+        yield node, optional

@@ -1,0 +1,204 @@
+"""Says why no limit holds: the way in which the search for one failed."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from loopfuse.analyse.flow.graph import Label, Node
+from loopfuse.analyse.flow.measures import Gauge
+from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.states import is_limit_name
+from loopfuse.analyse.flow.termination import Termination, unit
+from loopfuse.analyse.limits import can_be_read_before, switched_off
+from loopfuse.analyse.syntax import contains, source
+from loopfuse.analyse.values import Value, number
+from loopfuse.model.cycles import Cycle, Limit
+from loopfuse.model.places import Note
+
+_LONGEST_PATH = 10
+_WHY = {
+    "agent": "Only the model can end it: nothing counts its steps, time, tokens or cost.",
+    "retry": "It tries again until it succeeds: nothing counts the attempts or the time.",
+    "poll": "It waits until the provider says that the job is over: there is no deadline.",
+}
+
+
+def can_stop(analysis: Termination, gauge: Gauge) -> bool:
+    """Whether reaching the limit leads out of the cycle, or at least raises."""
+    node = next(target for target, label in gauge.test.edges if label != gauge.within)
+    for _ in range(40):
+        if node.kind in ("done", "failed") or (isinstance(node.syntax, ast.Raise) and node.kind == "jump"):
+            return True
+        if node.kind in ("head", "request") or not node.edges:
+            break
+        node = node.edges[0][0]
+    return (gauge.test, "true" if gauge.within == "false" else "false") in analysis.ways_out
+
+
+def _outlives_helper(gauge: Gauge) -> bool:
+    return all("." in key for key in gauge.trend.keys) and all(
+        node.key in gauge.trend.keys for node in gauge.trend.setbacks
+    )
+
+
+def live_limits(analysis: Termination) -> list[Gauge]:
+    """The limits that are switched on, whether or not they cover every way round."""
+    return [
+        gauge
+        for gauge in analysis.gauges
+        if gauge.test in analysis.whole.nodes
+        and gauge.trend.direction
+        and not gauge.trend.is_opaque
+        and can_stop(analysis, gauge)
+        and (gauge.test.frame.depth == 0 or not gauge.trend.setbacks or _outlives_helper(gauge))
+        and not _is_inner_header(analysis, gauge)
+        and not analysis.switched_off(gauge, by_guard=False)
+    ]
+
+
+def _is_inner_header(analysis: Termination, gauge: Gauge) -> bool:
+    site = analysis.graph.site
+    inner = [
+        loop for loop in gauge.test.frame.scope.contents.loops if loop is not site and contains(loop, gauge.test.syntax)
+    ]
+    return bool(gauge.trend.setbacks) and any(
+        not site or gauge.test.frame.depth or contains(site, loop) for loop in inner
+    )
+
+
+def describe(analysis: Termination, gauge: Gauge) -> Limit:
+    frame, written = gauge.test.frame, gauge.limit
+    values = analysis.limit(gauge)
+    if gauge.trend.direction * (
+        1 if gauge.measure is getattr(gauge.test.syntax, "left", gauge.measure) else -1
+    ) < 0 and number(values) in (0, 1):
+        written, values = gauge.measure, analysis.start(gauge)
+    written = written or gauge.measure
+    origin = next((value.origin for value in values if value.origin), None)
+    site = analysis.graph.site
+    return Limit(
+        source(gauge.measure),
+        ast.unparse(written),
+        unit(gauge),
+        number(values),
+        origin.scope.place(origin.node) if origin else frame.scope.place(written),
+        bool(site and frame.depth == 0 and can_be_read_before(written, site, frame.scope)),
+    )
+
+
+def movement(analysis: Termination, gauge: Gauge) -> str:
+    limit = describe(analysis, gauge)
+    shown = f" ({limit.value:g})" if limit.value is not None and limit.expression != f"{limit.value:g}" else ""
+    if limit.expression == limit.measure or gauge.limit is None:
+        return f"`{limit.measure}`{shown} runs down"
+    return f"`{limit.measure}` moves toward `{limit.expression}`{shown}"
+
+
+def proof_notes(analysis: Termination, gauge: Gauge) -> list[Note]:
+    moves = [node.note(f"`{source(gauge.measure)}` moves") for node in list(gauge.trend.progress)[:2]]
+    return [*moves, gauge.test.note("the limit is tested"), Note(describe(analysis, gauge).set_at, "the limit is set")]
+
+
+def unbounded(analysis: Termination, region: Region, limits: list[Gauge], blank: Cycle) -> Cycle:
+    for gauge in sorted(analysis.gauges, key=lambda each: (unit(each) != "steps", each.test.frame.depth)):
+        if (
+            gauge.trend.direction
+            and not gauge.trend.setbacks
+            and (found := analysis.switched_off(gauge, by_guard=True))
+        ):
+            skipped = gauge.test not in region.nodes or analysis.switched_off(gauge, by_guard=False)
+            if skipped and (can_stop(analysis, gauge) or is_limit_name(source(found[0]))):
+                return _sentinel(analysis, gauge, *found, blank)
+    for gauge in sorted(limits, key=lambda each: (each.test not in region.nodes, each.test.frame.depth)):
+        if leak := _leak(analysis, region, gauge, blank):
+            return leak
+    fault = "recursion" if blank.shape == "recursion" else blank.repeats
+    reason = "It calls itself again with no count of the depth." if fault == "recursion" else _WHY[blank.repeats]
+    if limits:
+        reason = (
+            f"`{source(limits[0].test.syntax, 50)}` limits only some passes. "
+            + _WHY[blank.repeats].partition(":")[0]
+            + "."
+        )
+    return replace(blank, verdict="unbounded", fault=fault, reason=reason, evidence=escape(analysis, region, []))
+
+
+def _sentinel(analysis: Termination, gauge: Gauge, setting: ast.expr, value: Value, blank: Cycle) -> Cycle:
+    frame, site = gauge.test.frame, analysis.graph.site
+    in_scope = bool(site and frame.depth == 0 and can_be_read_before(setting, site, frame.scope))
+    limit = Limit(source(gauge.measure), ast.unparse(setting), unit(gauge), None, frame.scope.place(setting), in_scope)
+    return switched_off(blank, limit, value, gauge.test.note(f"so `{source(gauge.test.syntax, 50)}` never stops it"))
+
+
+def _leak(analysis: Termination, region: Region, gauge: Gauge, blank: Cycle) -> Cycle | None:
+    measure, test = source(gauge.measure, 40), source(gauge.test.syntax, 50)
+    resets = [node for node in gauge.trend.setbacks if node in region.nodes]
+    moves = gauge.trend.by_clock or any(node in region.nodes for node in gauge.trend.progress)
+    site = analysis.graph.site
+    is_main = isinstance(site, ast.While) and gauge.test.frame.depth == 0 and contains(site.test, gauge.test.syntax)
+    always_tested = is_main or not region.cycles(lambda node, _: node is not gauge.test)
+    if gauge.limit is None and any(node.change in ("grow", "extend", "add") for node in resets):
+        reason = f"`{measure}` is refilled as fast as it is worked through, so only the model can end it."
+        return replace(
+            blank, verdict="unbounded", fault=blank.repeats, reason=reason, evidence=escape(analysis, region, resets)
+        )
+    if not always_tested and blank.repeats == "agent" and (resets or not moves):
+        return None  # it limits something else, such as errors in a row
+    if resets:
+        reason, through = f"`{measure}` is set back inside the cycle, so `{test}` need never stop it.", resets
+    elif not moves:
+        reason, through = f"One way round does not move `{measure}`, so `{test}` need never stop it.", []
+    elif gauge.test not in region.nodes or not always_tested:
+        reason, through = f"One way round does not test `{test}`.", []
+        region = next(iter(region.cycles(lambda node, _: node is not gauge.test)), region)
+    elif gauge.is_equality and analysis.jumps_over(gauge, region):
+        reason, through = (
+            f"`{measure}` can jump over its limit, which `{test}` only tests for equality.",
+            list(gauge.trend.progress),
+        )
+    else:
+        return swallowed(analysis, region, gauge, blank)
+    evidence = (gauge.test.note("the limit"), *escape(analysis, region, through))
+    return replace(
+        blank, verdict="unbounded", fault="leaky", reason=reason, evidence=evidence, limit=describe(analysis, gauge)
+    )
+
+
+def swallowed(analysis: Termination, region: Region, gauge: Gauge, blank: Cycle) -> Cycle:
+    reason = f"Reaching the limit in `{source(gauge.test.syntax, 50)}` does not end the cycle: it is caught or ignored."
+    evidence = escape(analysis, region, [gauge.test])
+    return replace(
+        blank, verdict="unbounded", fault="leaky", reason=reason, evidence=evidence, limit=describe(analysis, gauge)
+    )
+
+
+def escape(analysis: Termination, region: Region, through: list[Node]) -> tuple[Note, ...]:
+    """One way round that no limit covers, line by line."""
+    wanted = [lambda node: node.kind == "request"] if region.having("request") else []
+    if inside := [node for node in through if node in region.nodes]:
+        wanted.append(inside.__contains__)
+    notes: dict[tuple[str, int], Note] = {}
+    trip = region.round_trip(wanted)
+    for node, label in trip:
+        if message := _step(analysis, node, label, node in through):
+            note = node.note(message)
+            notes.setdefault(note.place[:2], note)
+    found = list(notes.values())
+    return tuple(found if len(found) <= _LONGEST_PATH else found[: _LONGEST_PATH // 2] + found[-_LONGEST_PATH // 2 :])
+
+
+def _step(analysis: Termination, node: Node, label: Label, matters: bool) -> str | None:
+    if label in ("raise", "unlikely") and node.kind != "jump":
+        return f"`{source(node.syntax, 40)}` fails" if node.kind != "request" else "the call fails"
+    if matters and node.kind == "write":
+        return f"`{node.frame.scope.module.lines[node.note('').place.line - 1].strip()[:60]}`"
+    if node.frame.depth and not matters and not isinstance(node.syntax, ast.Raise):
+        return None
+    if node.kind == "jump":
+        return node.label
+    if node.kind == "test" and (
+        matters or (node, "false" if label == "true" else "true") in analysis.ways_out or analysis.taint.decides(node)
+    ):
+        return f"`{source(node.syntax, 50)}` is {label}"
+    return None

@@ -1,0 +1,226 @@
+"""Reasons not to call a cycle a runaway although no limit was proved: an error needs evidence."""
+
+from __future__ import annotations
+
+import ast
+
+from loopfuse.analyse.flow.graph import Label, Node, plain, prefixes
+from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.termination import Keep, Termination
+from loopfuse.analyse.syntax import arguments, last_name, source, spelling, words
+from loopfuse.analyse.values import number
+from loopfuse.catalog import vocabulary
+
+_MOST_DOUBTS = 8
+_SHORT_SLEEP = 10
+_ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def possible_limit(analysis: Termination, keep: Keep) -> tuple[Node, bool] | None:
+    """A test that could not be followed but could end the cycle, and whether it asks for outside work."""
+    regions = analysis.whole.cycles(keep)
+    nodes = list(dict.fromkeys(node for region in regions for node in region.nodes))
+    opaque = {gauge.test for gauge in analysis.gauges if gauge.trend.is_opaque}
+    understood = {gauge.test for gauge in analysis.gauges} - opaque
+    suspects = {node: False for node in nodes if node not in understood and _may_limit(analysis, node, node in opaque)}
+    suspects.update({node: True for node in nodes if _takes_work(analysis, node)})
+    if not suspects:
+        return None
+    staying: dict[Node, set[Label]] = {node: set() for node in suspects}
+    for region in regions:
+        for node, labels in region.labels().items():
+            staying.get(node, set()).update(labels)
+    # Those that plainly lead out are closed together; any other, one way at a time.
+    closed = {(node, label) for node, labels in staying.items() if len(labels) == 1 for label in labels}
+    trials = [(next(node for node in suspects if len(staying[node]) == 1), closed)] if closed else []
+    for node in [node for node in suspects if len(staying[node]) > 1][:_MOST_DOUBTS]:
+        ways = ["false"] if node.kind == "iterate" and not suspects[node] else sorted(staying[node])
+        trials += [(node, closed | {(node, label)}) for label in ways]  # type: ignore[misc]
+    for node, cut in trials:
+        if not analysis.runaway(lambda each, label, cut=cut: keep(each, label) and (each, label) not in cut):  # type: ignore[misc]
+            return node, suspects[node]
+    return None
+
+
+def _named(node: ast.AST) -> frozenset[str]:
+    return words(source(node, 300))
+
+
+def _may_limit(analysis: Termination, node: Node, is_opaque: bool) -> bool:
+    syntax = node.syntax
+    if node.kind == "iterate":
+        # Whether a counter inside an inner `for` moves depends on whether that is ever empty.
+        return bool(analysis.used) and not isinstance(syntax, ast.Call)
+    if node.kind == "call":
+        named = words(spelling(syntax))
+        checks = named & {"check", "enforce", "consume", "charge", "spend", "tick", "raise"}
+        return bool(
+            checks
+            and named & (vocabulary.LIMIT | vocabulary.EXHAUSTED)
+            and not named & {"rate", *vocabulary.ONE_REQUEST}
+        )
+    if node.kind != "test" or analysis.states.decided(node) is not None:
+        return False
+    assert isinstance(syntax, ast.expr)
+    if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
+        return _is_obscure_count(analysis, node, is_opaque)
+    if is_opaque and node.frame.depth == 0 and _is_walked(analysis, node):
+        return True
+    if (
+        isinstance(syntax, ast.Compare)
+        or syntax in node.frame.results
+        or node.frame.key(syntax) in analysis.states.written
+    ):
+        return False
+    named = words(spelling(syntax))
+    is_question = (
+        isinstance(syntax, ast.Call) and named & vocabulary.LIMIT and last_name(syntax) not in ("get", "getattr")
+    )
+    return bool(
+        (named & vocabulary.EXHAUSTED or is_question) and not named & {"rate", "error", *vocabulary.ONE_REQUEST}
+    )
+
+
+def _is_obscure_count(analysis: Termination, node: Node, is_opaque: bool) -> bool:
+    syntax, frame = node.syntax, node.frame
+    assert isinstance(syntax, ast.Compare)
+    sides = [syntax.left, syntax.comparators[0]]
+    values = [frame.reader.value(side) for side in sides]
+    if any(
+        v.constant is None or (v.is_number and v.constant <= 0 and not isinstance(side, ast.Constant))
+        for side, each in zip(sides, values, strict=True)
+        for v in each
+        if not analysis.states.written.intersection(frame.reads(side)) and _named(side) & vocabulary.LIMIT
+    ):
+        return False
+    named = _named(syntax) - {"len"}
+    if named & vocabulary.ONE_REQUEST and not named & vocabulary.COUNTER:
+        return is_opaque and frame.depth == 0
+    if is_opaque and frame.depth == 0:
+        return True
+    # A count that lives on an object, or behind a call, may be moved by code that the graph does not show.
+    hidden = [
+        side
+        for side, each in zip(sides, values, strict=True)
+        if number(each) is None and not _named(side) & (vocabulary.LIMIT - {"budget"})
+        if any("." in plain(key) or "()" in key for key in frame.reads(side))
+        or (isinstance(side, ast.Call) and last_name(side) != "len")
+    ]
+    counts = vocabulary.COUNTER | vocabulary.MONEY | {"total", "used", "budget"}
+    return bool(hidden and named & (counts if frame.depth else counts | vocabulary.LIMIT))
+
+
+def _is_walked(analysis: Termination, node: Node) -> bool:
+    """Whether a tested variable is a collection being worked through, or a pointer that follows links."""
+    assert isinstance(node.syntax, ast.expr)
+    for key in node.frame.reads(node.syntax):
+        for write in analysis.measures.writes.get(key, ()):
+            value = write.value
+            if write.change == "shrink" or (
+                value and key in [p for read in write.frame.reads(value) for p in prefixes(read)]
+            ):
+                return True
+    return False
+
+
+def _takes_work(analysis: Termination, node: Node) -> bool:
+    """Whether a node asks if there is more work from outside: the next row, page, message or frame."""
+    syntax = node.syntax
+    if node.frame.depth > 1 or not isinstance(syntax, ast.expr):
+        return False
+    if node.kind == "call":
+        is_next = isinstance(syntax, ast.Call) and spelling(syntax.func) in ("next", "anext") and len(syntax.args) == 1
+        return (
+            is_next and isinstance(syntax.args[0], ast.Name) and not analysis.taint.decides(node) and not _endless(node)
+        )  # type: ignore[attr-defined]
+    if node.kind not in ("test", "iterate") or analysis.taint.decides(node):
+        return False
+    if isinstance(syntax, ast.Compare) and not isinstance(syntax.comparators[0], ast.Constant):
+        return False
+    sources = [spelling(part) for part in ast.walk(syntax) if isinstance(part, ast.Call)]
+    for key in node.frame.reads(syntax):
+        for write in (w for prefix in prefixes(key) for w in analysis.measures.writes.get(prefix, ())):
+            if write.value and not isinstance(write.value, ast.Constant) and write.change in ("set", "other"):
+                sources += [
+                    plain(key),
+                    *(last_name(part) for part in ast.walk(write.value) if isinstance(part, ast.Call)),
+                ]
+    named = words(" ".join(sources))
+    return bool(named & vocabulary.FETCH) and not named & vocabulary.STOP_FLAG
+
+
+def _endless(node: Node) -> bool:
+    assert isinstance(node.syntax, ast.Call)
+    return any(
+        path.startswith("itertools.")
+        for path in node.frame.reader.inference.paths(node.syntax.args[0], node.frame.scope)
+    ) or any(
+        last_name(binding.value) in ("cycle", "count", "repeat")
+        for binding in node.frame.reader.inference.codebase.lookup(last_name(node.syntax.args[0]), node.frame.scope)
+        if binding.value
+    )
+
+
+def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tuple[Node, str] | None:
+    """What paces a loop that is meant to run on: one that neither the model nor a success can end."""
+    loops = [each for each in analysis.whole.cycles() if each.edges.keys() & region.edges.keys()]
+    if has_limit and not loops[0].having("wait"):
+        return None
+    whole = loops[0]
+    finishing = _can_finish(analysis, whole)
+    exits = [node for node, _, target in whole.exits() if target in finishing]
+    taint = analysis.taint
+    if any(node.kind == "request" or (node.kind != "wait" and taint.decides(node)) for node in exits):
+        return None
+    if waits := whole.having("wait"):
+        if not any(node.kind == "test" and taint.decides(node) and node.frame.depth == 0 for node in region.nodes):
+            return waits[0], f"It serves {waits[0].label}, and nothing that the model says keeps it going."
+        return None
+    tests = [node for node in exits if node.kind == "test" and not _named(node.syntax) & vocabulary.STOP_FLAG]
+    if tests:
+        return None
+    sleeps = region.having("sleep")
+    if sleeps and not region.cycles(lambda node, label: node.kind != "sleep" and label not in ("raise", "unlikely")):
+        succeeds = whole.cycles(lambda _, label: label not in ("raise", "unlikely"))
+        if succeeds and not (_feeds_itself(analysis, region) and all(map(_is_short, sleeps))):
+            return sleeps[0], "It runs on a schedule, and nothing that the model says keeps it going."
+    yields = [node for node in region.having("yield") if node.frame.depth == 0]
+    if yields and not _feeds_itself(analysis, region):
+        return yields[0], "It is an endless generator, which makes an item only when its consumer asks."
+    return None
+
+
+def _can_finish(analysis: Termination, region: Region) -> set[int]:
+    """The states outside a region that lead to an ordinary end, not to an exception."""
+    states = analysis.states
+    before: dict[int, list[int]] = {}
+    for state, edges in enumerate(states.edges):
+        for target, _ in edges if state not in region.edges else ():
+            before.setdefault(target, []).append(state)
+    pending = [state for state, node in enumerate(states.nodes) if node.kind == "done"]
+    found = set(pending)
+    while pending:
+        fresh = set(before.get(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+def _feeds_itself(analysis: Termination, region: Region) -> bool:
+    """Whether the model is sent what it said before."""
+    for node in region.having("request"):
+        given = arguments(node.syntax) if isinstance(node.syntax, ast.Call) else []
+        grown = {key for each in given for key in node.frame.reads(each) if analysis.taint.holds(key)}
+        if any(
+            write.change != "set" or write.frame.depth == 0
+            for key in grown
+            for write in analysis.measures.writes.get(key, ())
+        ):
+            return True
+    return False
+
+
+def _is_short(sleep: Node) -> bool:
+    given = getattr(sleep.syntax, "args", None)
+    seconds = number(sleep.frame.reader.value(given[0])) if given else None
+    return seconds is not None and seconds < _SHORT_SLEEP

@@ -1,0 +1,124 @@
+"""The nodes of a control-flow graph, and the frames in which their expressions are read."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal
+
+from loopfuse.analyse.defaults import Reader
+from loopfuse.analyse.reach import Link
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import last_name, unwrapped, variable, variables
+from loopfuse.analyse.values import Values
+from loopfuse.model.places import Note
+
+Kind = Literal[
+    "head",  # the start of a pass
+    "join",
+    "test",  # one condition, with `and`, `or` and `not` taken apart
+    "iterate",  # a `for` inside the cycle
+    "write",
+    "request",  # a model call or poll, or a call that leads to one and is not drawn in full
+    "call",  # any other call that is not drawn in full
+    "wait",
+    "sleep",
+    "guard",  # a call that enforces a budget
+    "yield",
+    "jump",  # `continue`, `raise`, a handler or a recursive call: shown in an escaping path
+    "done",
+    "failed",
+]
+# `raise` is a failure of the model or of its output. `unlikely` is any other exception that a handler provides for.
+Label = Literal["", "true", "false", "raise", "unlikely"]
+Change = Literal["set", "add", "subtract", "scale", "grow", "extend", "shrink", "clear", "other"]
+
+
+class Frame:
+    """One function as it is drawn into a graph. Keys name variables so that they agree across frames."""
+
+    def __init__(self, reader: Reader, caller: Frame | None = None, call: ast.AST | None = None) -> None:
+        self.reader = reader
+        self.scope: Scope = reader.scope
+        self.caller = caller
+        self.call = call
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.aliases: dict[str, str] = {}  # parameters that are another name for a caller's variable
+        self.results: dict[ast.AST, str] = {}  # the keys that hold what calls returned
+
+    def key(self, node: ast.expr) -> str | None:
+        node = unwrapped(node)
+        if isinstance(node, ast.NamedExpr):
+            node = node.target
+        if node in self.results:
+            return self.results[node]
+        name = variable(node)
+        if name is None:
+            return None
+        head, dot, rest = name.partition(".")
+        return self.name_key(head) + dot + rest
+
+    def name_key(self, name: str) -> str:
+        if name in self.aliases:
+            return self.aliases[name]
+        bindings = self.reader.inference.codebase.lookup(name, self.scope)
+        home = bindings[0].scope if bindings else self.scope.module.scope
+        frame = self.caller
+        while frame and home is not self.scope:
+            if frame.scope is home:
+                return frame.name_key(name)
+            frame = frame.caller
+        return f"{id(home):x}:{name}"
+
+    def reads(self, node: ast.expr) -> list[str]:
+        """The keys of all the variables and call results in an expression."""
+        found = [key for _, read in variables(node) if (key := self.key(read))]
+        if self.results:
+            found += [self.results[part] for part in ast.walk(node) if part in self.results]
+        return found
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: Kind
+    syntax: ast.AST
+    frame: Frame
+    edges: list[tuple[Node, Label]] = field(default_factory=list)
+    key: str = ""  # the variable that a write changes, or the object on which a call is made
+    change: Change = "set"
+    value: ast.expr | None = None  # what a write assigns or adds, read in `frame`
+    copied: str | None = None  # the key that a write copies
+    link: Link | None = None
+    label: str = ""  # what a wait is for, or how an escaping path describes a jump
+    in_handler: bool = False
+
+    def note(self, message: str) -> Note:
+        return self.frame.scope.note(self.syntax, message)
+
+    @property
+    def called(self) -> str:
+        return last_name(self.syntax)
+
+
+@dataclass(eq=False)
+class Graph:
+    head: Node
+    nodes: list[Node]
+    site: ast.stmt | None = None  # the loop, before which counters have their starting values
+    starts: dict[str, Values] = field(default_factory=dict)  # starting values that no assignment gives
+
+
+def within(key: str, owner: str) -> bool:
+    """Whether a key is the variable `owner` or a part of it."""
+    return key == owner or (key.startswith(owner) and key[len(owner)] == ".")
+
+
+def prefixes(key: str) -> list[str]:
+    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    parts = key.split(".")
+    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+
+
+def plain(key: str) -> str:
+    """A key as the code spells it."""
+    return key.partition(":")[2] or key

@@ -1,0 +1,87 @@
+"""Which variables of a graph hold what the model said."""
+
+import ast
+from collections import defaultdict
+
+from loopfuse.analyse.flow.graph import Frame, Graph, Node, prefixes
+from loopfuse.analyse.syntax import arguments, contains
+
+
+class Taint:
+    def __init__(self, graph: Graph) -> None:
+        self._requests: dict[Frame, list[ast.AST]] = defaultdict(list)
+        self._keys: set[str] = set()
+        self._touched: set[str] = set()
+        for node in graph.nodes:
+            if node.kind == "request":
+                self._add_request(node)
+        readers: dict[str, list[str]] = defaultdict(list)
+        pending = []
+        for node in graph.nodes:
+            target = _changed(node)
+            value = node.value if node.kind == "write" else node.syntax
+            if not target or node.change == "shrink":
+                continue
+            if isinstance(node.syntax, ast.ExceptHandler) or (value and self._asks(value, node.frame)):
+                pending.append(target)
+            elif isinstance(value, ast.expr):
+                reads = node.frame.reads(value) if node.kind == "write" else _argument_keys(node)
+                for read in [node.copied] if node.copied else reads:
+                    for prefix in prefixes(read):
+                        readers[prefix].append(target)
+        while pending:
+            key = pending.pop()
+            if key not in self._keys:
+                self._keys.add(key)
+                pending += readers.get(key, ())
+
+    def _add_request(self, node: Node) -> None:
+        frame: Frame | None = node.frame
+        call: ast.AST | None = node.syntax
+        self._touched.update(filter(None, [node.key, *_argument_keys(node)]))
+        if node.link and node.link.request and node.link.request.kind == "poll" and not getattr(call, "args", None):
+            self._keys.add(node.key)  # `job.reload()` changes the job
+        while frame and call:
+            self._requests[frame].append(call)
+            frame, call = frame.caller, frame.call
+
+    def _asks(self, expression: ast.AST, frame: Frame) -> bool:
+        return any(contains(expression, call) for call in self._requests.get(frame, ()))
+
+    def holds(self, key: str) -> bool:
+        return any(prefix in self._keys for prefix in prefixes(key))
+
+    def in_expression(self, expression: ast.AST | None, frame: Frame) -> bool:
+        if not isinstance(expression, ast.expr):
+            return False
+        return self._asks(expression, frame) or any(map(self.holds, frame.reads(expression)))
+
+    def decides(self, node: Node) -> bool:
+        return self.in_expression(node.syntax, node.frame)
+
+    def may_decide(self, node: Node) -> bool:
+        """Whether a test reads an object that holds model output, or that a model-calling function was given."""
+        assert isinstance(node.syntax, ast.expr)
+        for key in node.frame.reads(node.syntax):
+            if any(prefix in self._touched for prefix in prefixes(key)) or any(
+                k.startswith(key + ".") for k in self._keys
+            ):
+                return True
+        return self.decides(node)
+
+
+def _argument_keys(node: Node) -> list[str]:
+    given = arguments(node.syntax) if isinstance(node.syntax, ast.Call) else []
+    return [key for argument in given for key in node.frame.reads(argument)]
+
+
+def _changed(node: Node) -> str | None:
+    """The variable that a node writes, or the local object on which it calls a method, such as `board.push(move)`."""
+    if node.kind == "write":
+        return node.key
+    match node.syntax:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=name) as owner)) if node.kind == "call":
+            bindings = node.frame.scope.contents.bindings.get(name)
+            if bindings and bindings[0].how != "import" and name != node.frame.scope.receiver:
+                return node.frame.key(owner)
+    return None

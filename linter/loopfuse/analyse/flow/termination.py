@@ -1,0 +1,196 @@
+"""The search for a proof that a cycle ends.
+
+A run that never ends settles in one strongly connected region. If a measure only moves one way there, then from some
+time on the run either makes no more progress, or never again finds the measure within its limit. So the region holds a
+runaway only if it still does without the progress, or without those edges. Repeating this with each measure covers
+limits that share the work, such as one counter for each kind of error.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import cached_property
+
+from loopfuse.analyse.flow.graph import Graph, Label, Node, plain
+from loopfuse.analyse.flow.measures import Gauge, Measures, Move
+from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.starts import starting_value
+from loopfuse.analyse.flow.states import States
+from loopfuse.analyse.flow.taint import Taint
+from loopfuse.analyse.syntax import source, variables, words
+from loopfuse.analyse.values import Value, Values, is_endless, number
+from loopfuse.catalog import vocabulary
+from loopfuse.model.cycles import Unit
+
+Keep = Callable[[Node, Label], bool]
+_MOST_SPLITS = 60
+
+
+class GaveUp(Exception):
+    """Too many limits interact."""
+
+
+class Termination:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.taint = Taint(graph)
+        self.states = States(graph, self.taint)
+        self.whole = Region(self.states, dict(enumerate(self.states.edges)))
+        self.moves: dict[Node, Move | None] = {}
+        self.measures = Measures(graph.nodes, self.taint, self.moves)
+        for node in graph.nodes:
+            if node.kind == "write" and node.change != "set":
+                self.measures.move(node)
+        self.used: list[Gauge] = []
+        self._splits = 0
+
+    @cached_property
+    def gauges(self) -> list[Gauge]:
+        """Every test that has a moving or obscure side, whether or not the defaults let it run."""
+        found = (self.measures.gauge(node) for node in reversed(self.graph.nodes) if node.kind == "test")
+        return [gauge for gauge in found if gauge and not gauge.trend.is_models]
+
+    @cached_property
+    def ways_out(self) -> set[tuple[Node, Label]]:
+        """The edges after which no further pass can make a request."""
+        regions = self.whole.cycles()
+        inside = {state for region in regions for state in region.edges}
+        return {(node, label) for region in regions for node, label, target in region.exits() if target not in inside}
+
+    def is_likely(self, node: Node, label: Label) -> bool:
+        """Whether a model that never cooperates is enough to take an edge."""
+        return label != "unlikely" or (node.kind == "call" and self.taint.decides(node))
+
+    def runaway(self, keep: Keep, among: Region | None = None) -> Region | None:
+        """A region that no limit covers, over the edges that `keep` allows."""
+        self._splits = 0
+        return self._first((among or self.whole).cycles(keep))
+
+    def _first(self, regions: list[Region]) -> Region | None:
+        return next(filter(None, map(self._uncovered, regions)), None)
+
+    def _uncovered(self, region: Region) -> Region | None:
+        candidates = [gauge.test for gauge in self.gauges if gauge.test in region.nodes]
+        if not candidates:
+            return region
+        measures, labels = Measures(region.nodes, self.taint, self.moves), region.labels()
+        found = filter(None, map(measures.gauge, candidates))
+        usable = [gauge for gauge in found if gauge.within in labels[gauge.test] and self._holds(gauge, region, labels)]
+        if not usable:
+            return region
+        self._splits += 1
+        if self._splits > _MOST_SPLITS:
+            raise GaveUp
+        best = min(usable, key=lambda gauge: (len(labels[gauge.test]), unit(gauge) != "steps", gauge.test.frame.depth))
+        alike = [gauge for gauge in usable if gauge.trend.progress.keys() == best.trend.progress.keys()]
+        self.used += [best, *alike]
+        closed = {(gauge.test, gauge.within) for gauge in alike if gauge.trend.by_clock == best.trend.by_clock}
+        stalled = [] if best.trend.by_clock else region.cycles(lambda node, _: node not in best.trend.progress)
+        return self._first(stalled) or self._first(region.cycles(lambda node, label: (node, label) not in closed))
+
+    def _holds(self, gauge: Gauge, region: Region, labels: dict[Node, set[Label]]) -> bool:
+        trend = gauge.trend
+        if trend.is_opaque or trend.is_models or trend.setbacks or not (trend.progress or trend.by_clock):
+            return False
+        if self.switched_off(gauge, by_guard=False):
+            return False
+        return not gauge.is_equality or (len(labels[gauge.test]) == 1 and not self.jumps_over(gauge, region))
+
+    def jumps_over(self, gauge: Gauge, region: Region) -> bool:
+        """Whether the measure can pass a limit that is tested with `==`."""
+        progress = {node: move for node, move in gauge.trend.progress.items() if node in region.nodes}
+        if gauge.trend.direction < 0 and any(node.change == "shrink" for node in progress):
+            return False
+        sizes = {move.size for move in progress.values()}
+        if gauge.trend.by_clock or None in sizes:
+            return True
+        strides = self._strides(gauge, region, progress)
+        if strides <= {0, 1}:
+            return False
+        start, limit = number(self.start(gauge)), number(self.limit(gauge))
+        if len(strides - {0}) > 1 or start is None or limit is None:
+            return True
+        return (limit - start) % max(strides) != 0
+
+    def _strides(self, gauge: Gauge, region: Region, progress: dict[Node, Move]) -> set[float]:
+        """How far the measure can move between one test and the next; a large number stands for 'any'."""
+        nodes = self.states.nodes
+        pending = [(target, 0.0) for s, out in region.edges.items() if nodes[s] is gauge.test for target, _ in out]
+        seen, found = set(pending), set()
+        while pending:
+            state, moved = pending.pop()
+            if nodes[state] is gauge.test:
+                found.add(moved)
+                continue
+            if nodes[state] in progress:
+                moved += progress[nodes[state]].size or 0
+            if moved > 16 * max(move.size or 1 for move in progress.values()):
+                return {2, 3}
+            steps = {(target, moved) for target, _ in region.edges[state]} - seen
+            seen |= steps
+            pending += steps
+        return found
+
+    def limit(self, gauge: Gauge) -> Values:
+        return gauge.test.frame.reader.value(gauge.limit) if gauge.limit else (Value(0),)
+
+    def start(self, gauge: Gauge) -> Values:
+        """The measure's value before the first pass."""
+        return starting_value(self.graph, gauge.measure, gauge.test.frame)
+
+    def switched_off(self, gauge: Gauge, by_guard: bool) -> tuple[ast.expr, Value] | None:
+        """The setting, and its default, with which a limit never stops anything.
+
+        With `by_guard`, also those that only do so because an earlier test passes the limit over.
+        """
+        reader, test = gauge.test.frame.reader, gauge.test.syntax
+        assert isinstance(test, ast.expr)
+        fixed = [read for _, read in variables(test) if gauge.test.frame.key(read) not in gauge.trend.keys]
+        candidates = [(each, reader.value(each)) for each in ([gauge.limit] if gauge.limit else []) + fixed]
+        counts_down = gauge.trend.direction < 0 and number(self.limit(gauge)) in (0, 1) and not gauge.trend.by_clock
+        if counts_down:
+            candidates = [(gauge.measure, self.start(gauge))]
+        must_meet = gauge.is_equality or gauge.limit is None
+        for setting, values in candidates if by_guard else candidates[:1]:
+            for value in values:
+                if is_endless(value, unit(gauge)):
+                    return setting, value
+                is_blank = value.constant is None or (value.is_number and value.constant <= 0)
+                if is_blank and value.origin and not isinstance(setting, ast.Constant):
+                    if by_guard or (must_meet and self._starts_beyond(gauge, value, counts_down)):
+                        return setting, value
+        return None
+
+    def _starts_beyond(self, gauge: Gauge, blank: Value, counts_down: bool) -> bool:
+        """Whether a measure that has to meet its limit exactly is already past it."""
+        if blank.constant is None:
+            return not counts_down
+        return (counts_down or gauge.trend.direction > 0) and (blank.constant < 0 or self._moves_first(gauge))
+
+    def _moves_first(self, gauge: Gauge) -> bool:
+        """Whether the measure has left zero before it is first tested."""
+        seen, pending = {0}, [0]
+        while pending:
+            state = pending.pop()
+            if self.states.nodes[state] is gauge.test:
+                return False
+            if self.states.nodes[state] not in gauge.trend.progress:
+                pending += [target for target, _ in self.states.edges[state] if target not in seen]
+                seen.update(pending)
+        return True
+
+
+def unit(gauge: Gauge) -> Unit:
+    named = words(source(gauge.test.syntax, 200)).union(*(words(plain(key)) for key in gauge.trend.keys))
+    if named & vocabulary.MONEY:
+        return "usd"
+    if named & vocabulary.TOKENS:
+        return "tokens"
+    counts = all(move.size == 1 for move in gauge.trend.progress.values()) and not named & {
+        "timeout",
+        "seconds",
+        "elapsed",
+    }
+    is_time = gauge.trend.by_clock or any(move.source == "<clock>" for move in gauge.trend.progress.values())
+    return "seconds" if is_time or (named & vocabulary.SECONDS and not counts) else "steps"

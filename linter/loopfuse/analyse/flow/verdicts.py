@@ -1,0 +1,149 @@
+"""Turns the outcome of the search for a limit into a verdict, with its reason."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+from typing import Literal
+
+from loopfuse.analyse.flow import diagnosis, doubts
+from loopfuse.analyse.flow.graph import Graph, Label, Node
+from loopfuse.analyse.flow.measures import Gauge
+from loopfuse.analyse.flow.passes import most_passes
+from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.termination import GaveUp, Keep, Termination
+from loopfuse.analyse.reach import Reach
+from loopfuse.analyse.syntax import arguments, source, words
+from loopfuse.catalog import vocabulary
+from loopfuse.model.cycles import Cycle
+
+
+class Judge:
+    """Judges one graph. `blank` is the cycle's place and shape, which the result keeps."""
+
+    def __init__(self, graph: Graph, reach: Reach, blank: Cycle) -> None:
+        self.analysis = Termination(graph)
+        self.reach = reach
+        self.blank = blank
+        self.runaway: Region | None = None
+
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether the proof rests on local variables alone, which no callee can set back."""
+        return not any("." in key for gauge in self.analysis.used for key in gauge.trend.keys)
+
+    def verdict(self) -> Cycle:
+        try:
+            return self._verdict()
+        except GaveUp:
+            return replace(self.blank, verdict="unknown", reason="Too many limits interact here to follow them all.")
+
+    def _verdict(self) -> Cycle:
+        analysis = self.analysis
+        self.blank = replace(self.blank, repeats=self._repeats())
+        limits = diagnosis.live_limits(analysis)
+
+        def feasible(node: Node, label: Label) -> bool:
+            # With no limit in sight, every handler that goes round counts. Against a limit, only solid evidence does.
+            return node.kind != "guard" and (not limits or analysis.is_likely(node, label))
+
+        region = analysis.runaway(feasible)
+        if region is None:
+            return self._swallowed(limits) or self._bounded()
+        if waits := analysis.whole.having("wait"):
+
+            def unattended(node: Node, label: Label) -> bool:
+                return node.kind != "wait" and feasible(node, label)
+
+            region = analysis.runaway(unattended)
+            if region is None:
+                return self._paced(waits[0], f"Each pass waits for {waits[0].label}.")
+            return self._judge_runaway(region, unattended, limits)
+        return self._judge_runaway(region, feasible, limits)
+
+    def _judge_runaway(self, region: Region, keep: Keep, limits: list[Gauge]) -> Cycle:
+        self.runaway = region
+        if doubt := doubts.possible_limit(self.analysis, keep):
+            node, is_work = doubt
+            if is_work:
+                return self._paced(node, f"Each pass needs new work from `{source(node.syntax, 50)}`.")
+            reason = f"`{source(node.syntax, 50)}` may end it, but how that value changes could not be followed."
+            return replace(self.blank, verdict="unknown", reason=reason, evidence=(node.note("may be a limit"),))
+        if self.blank.shape == "loop" and (service := doubts.service_pace(self.analysis, region, bool(limits))):
+            return self._paced(*service)
+        return diagnosis.unbounded(self.analysis, region, limits, self.blank)
+
+    def _paced(self, node: Node, reason: str) -> Cycle:
+        return replace(self.blank, verdict="paced", reason=reason, evidence=(node.note("it waits here"),))
+
+    def _bounded(self) -> Cycle:
+        analysis = self.analysis
+        if guards := analysis.whole.having("guard"):
+            reason = f"Every pass calls the guard `{source(guards[0].syntax, 50)}`."
+            return replace(self.blank, verdict="bounded", reason=reason, evidence=(guards[0].note("the guard"),))
+        passes = most_passes(analysis)
+        if not analysis.used:
+            once = (passes or 0) <= 1
+            reason = "With the defaults, no pass that calls a model is followed by another." if once else _FLAGS
+            return replace(self.blank, verdict="bounded", reason=reason, passes=passes)
+        gauges = list({gauge.test: gauge for gauge in analysis.used}.values())
+        gauges = [gauge for gauge in gauges if diagnosis.can_stop(analysis, gauge)] or gauges
+        proofs = [diagnosis.movement(analysis, gauge) for gauge in gauges[:3]]
+        evidence = [note for gauge in gauges[:3] for note in diagnosis.proof_notes(analysis, gauge)]
+        return replace(
+            self.blank,
+            verdict="bounded",
+            reason=f"On every way round, {', or '.join(dict.fromkeys(proofs))}.",
+            evidence=tuple(dict.fromkeys(evidence)),
+            limit=diagnosis.describe(analysis, gauges[0]),
+            passes=passes,
+        )
+
+    def _swallowed(self, limits: list[Gauge]) -> Cycle | None:
+        """A limit whose exception is caught stops the calls, but leaves the loop spinning with no way out."""
+        analysis = self.analysis
+        for gauge in dict.fromkeys(analysis.used):
+            closed = (gauge.test, gauge.within)
+            for region in analysis.whole.cycles(
+                lambda n, label, c=closed: (n, label) != c and label != "unlikely", "jump"
+            ):  # type: ignore[misc]
+                handlers = [node for node in region.having("jump") if isinstance(node.syntax, ast.ExceptHandler)]
+                stuck = all((node, label) == closed or label == "unlikely" for node, label, _ in region.exits())
+                if handlers and stuck and gauge.test in region.nodes and not region.having("wait"):
+                    return diagnosis.swallowed(analysis, region, gauge, self.blank)
+        return None
+
+    def _repeats(self) -> Literal["agent", "retry", "poll"]:
+        analysis = self.analysis
+        regions = analysis.whole.cycles()
+        requests = [node for region in regions for node in region.having("request")]
+        polls = {node for node in requests if node.link and self.reach.only_polls(node.link)}
+        if polls and analysis.whole.cycles(lambda node, _: node.kind != "request" or node in polls):
+            if len(polls) == len(requests) or any(node.frame.depth == 0 for node in polls):
+                return "poll"
+        succeeding = analysis.whole.cycles(
+            lambda node, label: label not in ("raise", "unlikely") and not isinstance(node.syntax, ast.Raise)
+        )
+        if regions and not succeeding:
+            return "retry"
+        # The same request, sent again because its answer would not do.
+        own = [node for node in analysis.graph.nodes if node.frame.depth == 0]
+        asked = [
+            node.syntax
+            for node in own
+            if isinstance(node.syntax, ast.Call) and self.reach.link(node.syntax, node.frame.scope)
+        ]
+        frame = analysis.graph.head.frame
+        inputs = {key for call in asked for given in arguments(call) for key in frame.reads(given)}
+        named = words(
+            " ".join(
+                source(node.syntax, 200)
+                for node in own
+                if node.kind in ("test", "call", "join") and isinstance(node.syntax, ast.expr)
+            )
+        )
+        same = bool(inputs) and not inputs & analysis.states.written
+        return "retry" if same and named & vocabulary.CHECKING and not named & vocabulary.ACTING else "agent"
+
+
+_FLAGS = "Each way round sets a flag that closes it."

@@ -1,0 +1,25 @@
+"""One group of files, and the verdicts on it."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from loopfuse.analyse.loops import loop_cycles
+from loopfuse.analyse.recursion import recursion_cycles
+from loopfuse.analyse.tools import Tools
+from loopfuse.index import Summary
+from loopfuse.model.cycles import Cycle
+from loopfuse.model.settings import Settings
+
+
+class Project:
+    def __init__(
+        self, summaries: Sequence[Summary], settings: Settings, pinned: Callable[[str], dict[str, str]]
+    ) -> None:
+        self.settings = settings
+        self.tools = Tools(summaries, settings, pinned)
+
+    @cached_property
+    def cycles(self) -> list[Cycle]:
+        """Everything that can repeat a model call, in the order of the files."""
+        found = [*loop_cycles(self.tools), *recursion_cycles(self.tools)]
+        return sorted(found, key=lambda cycle: cycle.place)

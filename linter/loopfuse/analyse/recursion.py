@@ -1,0 +1,254 @@
+"""Verdicts on functions that call themselves, directly or through each other, and a model on the way."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from loopfuse.analyse.flow.builder import Context
+from loopfuse.analyse.flow.calls import CallBuilder
+from loopfuse.analyse.flow.graph import Frame, Graph, Node
+from loopfuse.analyse.flow.regions import strong_components
+from loopfuse.analyse.flow.verdicts import Judge
+from loopfuse.analyse.inference import Caller, deferred
+from loopfuse.analyse.objects import Instance, Super
+from loopfuse.analyse.reach import Link
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk
+from loopfuse.analyse.tools import Tools
+from loopfuse.model.cycles import Cycle
+
+_LONGEST_CYCLE = 6
+Calls = dict[Scope, dict[ast.Call, Scope]]
+
+
+def recursion_cycles(tools: Tools) -> Iterator[Cycle]:
+    calls: Calls = {
+        scope: {call: target for call, link in links.items() if (target := _sure_target(tools, link))}
+        for scope, links in tools.reach.links.items()
+        if scope.is_function
+    }
+    for group in strong_components({scope: list(targets.values()) for scope, targets in calls.items()}):
+        parts = [group] if len(group) <= _LONGEST_CYCLE else [[each] for each in group if each in calls[each].values()]
+        for members in parts:
+            inside = {member: {c: t for c, t in calls[member].items() if t in members} for member in members}
+            if cycle := _Recursion(tools, inside).verdict():
+                yield cycle
+
+
+def _sure_target(tools: Tools, link: Link) -> Scope | None:
+    """The function that a call certainly runs. A method of another object may be any override, or a wrapped one's."""
+    if not link.targets or link.by_parameter:
+        return None
+    function = link.call.func
+    if link.handed:
+        return link.targets[0] if tools.effects.runs_argument(link.call) or link.targets[0].in_function else None
+    if not link.traced:
+        return None
+    if isinstance(function, ast.Attribute) and last_name(function.value) not in ("self", "cls"):
+        owners = tools.inference.infer(function.value, link.scope)
+        held = any(
+            isinstance(owner, Instance) and not (owner.made and owner.made.scope is link.scope) for owner in owners
+        )
+        if any(isinstance(owner, Super) for owner in owners):
+            return link.targets[0] if len(link.targets) == 1 else None
+        if held and (len(link.targets) > 1 or link.targets[0].name == link.scope.name or len(owners) > 1):
+            return None
+    nearest = tools.inference.callees(link.call, link.scope).functions
+    return next(
+        (
+            each.scope
+            for each in nearest[: None if not isinstance(function, ast.Attribute) else 1]
+            if each.scope in link.targets
+        ),
+        None,
+    )
+
+
+class _Drawing(CallBuilder):
+    """Draws a recursive call as a jump to the start of its function."""
+
+    calls: Calls
+    starts: dict[Scope, tuple[Frame, Node]]
+
+    def call(self, call: ast.Call, following: Node, context: Context, used: bool) -> Node:
+        frame = context.frame
+        target = self.calls.get(frame.scope, {}).get(call) if frame.depth == 0 else None
+        if target is None:
+            return super().call(call, following, context, used)
+        inner, entry = self.starts[target]
+        link = self.reach.link(call, frame.scope)
+        caller = _caller(self, link, target) if link else Caller(call, frame.scope, False)
+        bound = []
+        for name, bindings in target.contents.bindings.items():
+            key = inner.name_key(name)
+            if bindings[0].how != "parameter":
+                entry = (
+                    self.write(key, call, None, entry, context, "other")
+                    if name not in target.contents.outer_names and len(bindings) > 1
+                    else entry
+                )
+            elif name != target.receiver:
+                given = caller.argument(target, name)
+                spread = not given and any(each.arg is None for each in caller.call.keywords)
+                given = given or (None if spread else bindings[0].value)
+                if not given or frame.key(given) != key:
+                    bound.append((key, given))
+        for key, given in bound:
+            entry = self.write(key, call, given, entry, context, "set" if given else "other")
+            entry.copied = frame.key(given) if given else None
+        return self.jump(call, f"it calls `{target.name}`", context, [(entry, ""), (following, "")])
+
+
+def _caller(drawing: CallBuilder, link: Link, target: Scope) -> Caller:
+    call = (link.handed and deferred(link.call)) or link.call
+    callees = drawing.inference.callees(call, link.scope).functions
+    return Caller(call, link.scope, any(each.bound for each in callees if each.scope is target))
+
+
+class _Recursion:
+    def __init__(self, tools: Tools, calls: Calls) -> None:
+        self.tools, self.calls = tools, calls
+        self.members = sorted(calls, key=lambda member: (member.module.path, member.first_line))
+        self.asking = [
+            link
+            for member in self.members
+            for call, link in tools.reach.links[member].items()
+            if call not in calls[member] and (link.request or set(link.targets) - set(calls))
+        ]
+
+    def verdict(self) -> Cycle | None:
+        named = [member for member in self.members if member.name != "<lambda>"]
+        if not self.asking or not named:
+            return None
+        self.asking.sort(key=lambda link: (link.scope not in named, not link.request))
+        # Every way round must pass the function that stands for the cycle, or the verdict would miss some.
+        heads = sorted(named, key=lambda member: member is not self.asking[0].scope)
+        central = [head for head in heads if not any(strong_components(self._without(head)))]
+        verdicts = [cycle for head in central[:1] or heads if (cycle := self._judge(head, named))]
+        return min(
+            verdicts, key=lambda cycle: ("unbounded", "unknown", "paced", "bounded").index(cycle.verdict), default=None
+        )
+
+    def _without(self, head: Scope) -> dict[Scope, list[Scope]]:
+        return {member: list(targets.values()) for member, targets in self.calls.items() if member is not head}
+
+    def _judge(self, head: Scope, named: list[Scope]) -> Cycle | None:
+        tools = self.tools
+        members = tuple(member.place() for member in (head, *(each for each in named if each is not head)))
+        blank = Cycle(members[0], "recursion", head.qualified_name, "unknown", "", members=members)
+        blank = replace(blank, calls=tools.reach.notes(self.asking[0]))
+        cycle, judge = tools.judge(head, self._draw, blank, _Drawing)
+        if cycle.verdict == "bounded" and not judge.analysis.used and not self._repeats_request(judge):
+            return None
+        if cycle.verdict not in ("unbounded", "unknown"):
+            return cycle
+        for member in named:
+            if guarded := tools.enclosing.guarded(member.node, member, cycle):
+                return guarded
+        cycle = self._qualified(cycle, judge)
+        if cycle.verdict != "unbounded":
+            return cycle
+        others = tuple(member.note(member.node, "also in the cycle") for member in named if member is not head)
+        return tools.enclosing.timed(head.node, head, cycle) or replace(cycle, evidence=cycle.evidence + others)
+
+    @staticmethod
+    def _repeats_request(judge: Judge) -> bool:
+        """Whether a request can come before a recursive call, as against only at the leaves."""
+        graph = judge.analysis.graph
+        edges = {node: [target for target, _ in node.edges] for node in graph.nodes}
+        return any(graph.head in part and any(n.kind == "request" for n in part) for part in strong_components(edges))
+
+    def _draw(self, builder: CallBuilder, root: Frame) -> Graph:
+        assert isinstance(builder, _Drawing)
+        builder.calls, builder.starts = self.calls, {}
+        for member in self.members:
+            frame = root if member is root.scope else Frame(self.tools.defaults.reader(member))
+            for outer in member.outward():
+                if outer.receiver:
+                    frame.aliases[outer.receiver] = "0:self"
+            builder.starts[member] = frame, builder.node("head" if frame is root else "join", member.node, frame)
+        for frame, entry in builder.starts.values():
+            entry.edges = [(builder.block(frame.scope.body, builder.done, builder.leaving(frame)), "")]
+        return Graph(builder.starts[root.scope][1], builder.nodes)
+
+    def _qualified(self, cycle: Cycle, judge: Judge) -> Cycle:
+        """Recursion is mostly over data. It is a runaway only where the model, or a failure, sends it round."""
+        analysis = judge.analysis
+        jumps = [n for n in analysis.graph.nodes if n.kind == "jump" and n.syntax in self.calls.get(n.frame.scope, {})]
+        shrinking = {node for node in jumps if self._descends(node, judge)}
+        region = analysis.runaway(lambda node, label: node not in shrinking and node.kind != "wait")
+        if shrinking and not region:
+            call = next(node for node in jumps if node in shrinking)
+            reason = f"Each call of itself, such as `{source(call.syntax, 50)}`, takes a smaller part of its input."
+            return replace(
+                cycle,
+                verdict="bounded",
+                fault=None,
+                reason=reason,
+                limit=None,
+                evidence=(call.note("the input shrinks"),),
+            )
+        if cycle.verdict != "unbounded" or not region:
+            return cycle
+        tests = region.having("test", "iterate")
+        rebound = {
+            node.key
+            for node in region.having("write")
+            if any(node.syntax is jump.syntax for jump in jumps) and not isinstance(node.value, ast.Constant)
+        }
+        leaving = {node for node, _, _ in region.exits() if node in tests}
+        obscure = [
+            node
+            for node in leaving
+            if not analysis.taint.decides(node)
+            and node.frame.depth == 0
+            and rebound.intersection(node.frame.reads(node.syntax))  # type: ignore[arg-type]
+            if not any(gauge.test is node and gauge.trend.direction for gauge in analysis.gauges)
+        ]
+        fails = any(label in ("raise", "unlikely") for labels in region.labels().values() for label in labels)
+        driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
+        if obscure or not driven:
+            reason = "What ends the recursion could not be followed, and nothing shows that the model decides it."
+            return replace(cycle, verdict="unknown", fault=None, reason=reason, limit=None, evidence=())
+        return cycle
+
+    def _descends(self, jump: Node, judge: Judge) -> bool:
+        call, frame = jump.syntax, jump.frame
+        assert isinstance(call, ast.Call)
+        parts = arguments(call)
+        if isinstance(call.func, ast.Attribute) and last_name(call.func.value) not in ("self", "cls"):
+            parts.append(call.func.value)
+        own = self.calls[frame.scope][call] is frame.scope
+        return any(
+            self._is_part(part, frame.scope, own, 3) and not judge.analysis.taint.in_expression(part, frame)
+            for part in parts
+        )
+
+    def _is_part(self, node: ast.expr, scope: Scope, own: bool, hops: int) -> bool:
+        """Whether an expression is an element, a slice or a linked node of a parameter."""
+        if isinstance(node, ast.List) and len(node.elts) == 1:
+            return self._is_part(node.elts[0], scope, own, hops)
+        if isinstance(node, ast.Subscript | ast.Attribute):
+            is_link = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
+            root = spelling(node).partition(".")[0]
+            return (is_link or (own and root != scope.receiver)) and self._from_parameter(node, scope, hops)
+        bindings = scope.contents.bindings.get(node.id, ()) if isinstance(node, ast.Name) and hops else ()
+        return any(
+            binding.value
+            and binding.how != "parameter"
+            and (
+                self._from_parameter(binding.value, scope, hops - 1)
+                if binding.how == "iterate" or (binding.part and "split" in last_name(binding.value))
+                else self._is_part(binding.value, scope, own, hops - 1)
+            )
+            for binding in bindings
+        )
+
+    def _from_parameter(self, node: ast.expr, scope: Scope, hops: int) -> bool:
+        names = [part.id for part in walk(node) if isinstance(part, ast.Name)]
+        return any(
+            binding.how == "parameter"
+            or (hops > 0 and binding.value and self._from_parameter(binding.value, scope, hops - 1))
+            for name in names
+            for binding in scope.contents.bindings.get(name, ())
+        )

@@ -1,0 +1,87 @@
+"""The lines that may hold a request, found in the text so that no other function has to be parsed."""
+
+import re
+from collections.abc import Iterator
+
+from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.inference import declares
+from loopfuse.analyse.scopes import Module
+from loopfuse.catalog import models
+from loopfuse.model.settings import Settings
+
+_UNRELATED = (
+    "subprocess.",
+    "asyncio.",
+    "uvicorn.",
+    "os.",
+    "re.",
+    "json.",
+    "ast.",
+    "@app.",
+    "@router.",
+    "sys.",
+    "pytest.",
+)
+# Names so common that they are read only after one of these.
+_ONLY_AFTER = {
+    "get": (
+        "batches.",
+        "jobs.",
+        "runs.",
+        "interactions.",
+        "tunings.",
+        "operations.",
+        "generations.",
+        "files.",
+        "predictions.",
+        "trainings.",
+    ),
+    "list": ("vector_stores.", "files."),
+    "append": ("conversations.",),
+    "start": ("conversations.",),
+}
+_HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
+
+
+def seed_lines(codebase: Codebase, settings: Settings) -> Iterator[tuple[Module, int, str]]:
+    names = {*models.MODEL_VERBS, *models.HTTP_SENDS, *models.JOB_METHODS.split(), *models.ENDING_METHODS.split()}
+    names.update(models.CALLABLE_MODELS.split())
+    imported = " ".join(codebase.imported_packages | {"google.genai google.generativeai google.adk azure.ai"})
+    for api in models.MODEL_APIS:
+        if api in models.MODEL_APIS[:6] or re.search(rf"(^| )({api.packages})( |$)", imported):
+            names.update(api.methods.split())
+    wanted = [pattern.rpartition(".")[2] for pattern in settings.model_calls]
+    for module in codebase.modules.values():
+        found = module.summary.words & names
+        if wanted:
+            found |= _matching(module, settings.model_calls)
+        renamed = [new for old, new in module.summary.renames if old in found]
+        for name in [*sorted(found), *renamed]:
+            yield from _lines(module, name)
+
+
+def _matching(module: Module, patterns: tuple[str, ...]) -> set[str]:
+    import fnmatch
+
+    return {word for pattern in patterns for word in fnmatch.filter(module.summary.words, pattern.rpartition(".")[2])}
+
+
+def _lines(module: Module, name: str) -> Iterator[tuple[Module, int, str]]:
+    owners = _ONLY_AFTER.get(name)
+    if name == "get" and "status" in module.summary.words and re.search(models.MODEL_HOSTS, module.summary.text):
+        owners = (*_ONLY_AFTER[name], *_HTTP_CLIENTS)
+    if owners and not any(owner + name in module.summary.text for owner in owners):
+        return
+    is_imported = any(name in taken or "*" in taken for _, taken in module.summary.imports)
+    is_imported = is_imported or any(name == new for _, new in module.summary.renames)
+    for line, before, after in module.lines_with(name):
+        if before.endswith("."):
+            plausible = before.endswith(owners) if owners else not before.endswith(_UNRELATED)
+            if plausible and after[:1] in "(,)":
+                yield module, line, name
+        elif (
+            not owners
+            and not declares(before)
+            and ((is_imported and after[:1] in "(,)") or (after[:1] == "(" and name in models.CALLABLE_MODELS))
+        ):
+            yield module, line, name

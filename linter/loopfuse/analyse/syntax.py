@@ -1,0 +1,151 @@
+"""Small questions about `ast` nodes."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cache
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+LOOPS = (ast.While, ast.For, ast.AsyncFor)
+Loop = ast.While | ast.For | ast.AsyncFor
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NO_NODES = {
+    "ctx",
+    "op",
+    "ops",
+    "id",
+    "attr",
+    "arg",
+    "name",
+    "kind",
+    "type_comment",
+    "conversion",
+    "is_async",
+    "simple",
+}
+
+
+@cache
+def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    return () if kind is ast.Constant else tuple(name for name in kind._fields if name not in _NO_NODES)
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, without operators and contexts, and twice as fast."""
+    found: list[ast.AST] = []
+    for name in _fields(type(node)):
+        value = getattr(node, name, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def walk(node: ast.AST) -> Iterator[ast.AST]:
+    """The node and all below it in source order, but not the insides of nested functions and classes."""
+    stack = [node]
+    while stack:
+        current = stack.pop()
+        yield current
+        if current is node or not isinstance(current, (*FUNCTIONS, ast.ClassDef)):
+            stack += children(current)[::-1]
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c`, `a.b.c[0]` or `a.b.c()`."""
+    while True:
+        if type(node) is ast.Attribute:
+            return node.attr
+        if type(node) is ast.Name:
+            return node.id
+        if type(node) is ast.Call:
+            node = node.func
+        elif isinstance(node, ast.Subscript | ast.Await | ast.Starred):
+            node = node.value
+        else:
+            return ""
+
+
+def spelling(node: ast.AST) -> str:
+    """A chain of names without its arguments, such as `self.client().chat.create`."""
+    if type(node) is ast.Name:
+        return node.id
+    if type(node) is ast.Attribute:
+        return f"{spelling(node.value)}.{node.attr}"
+    if type(node) is ast.Call:
+        return spelling(node.func) + "()"
+    return spelling(node.value) if isinstance(node, ast.Subscript | ast.Await) else ""
+
+
+def variable(node: ast.AST) -> str | None:
+    """The name of a variable, attribute or constant-keyed item: `state["n"]` and `state.get("n")` are `state.n`."""
+    match node:
+        case ast.Name():
+            return node.id
+        case (
+            ast.Attribute(value=owner, attr=name)
+            | ast.Subscript(value=owner, slice=ast.Constant(value=str() | int() as name))
+            | ast.Call(func=ast.Attribute(value=owner, attr="get"), args=[ast.Constant(value=str(name)), *_])
+            | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(name)), *_])
+        ):
+            base = variable(owner)
+            return base and f"{base}.{name}"
+    return None
+
+
+def variables(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    """The variables that an expression reads, each at its full length. A method's name is not part of one."""
+    stack = [node]
+    while stack:
+        current = stack.pop()
+        if isinstance(current, ast.expr) and (name := variable(current)):
+            yield name, current
+        elif type(current) is ast.Call:
+            stack += [*current.keywords, *current.args]
+            if type(current.func) is not ast.Name:
+                stack.append(current.func.value if type(current.func) is ast.Attribute else current.func)
+        else:
+            stack += children(current)[::-1]
+
+
+@cache
+def words(name: str) -> frozenset[str]:
+    """The lower-case words of an identifier, or of any text."""
+    return frozenset(word.lower() for word in _WORD.findall(name))
+
+
+def keyword(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
+    """The argument given by this keyword, or else at this position."""
+    for given in call.keywords:
+        if given.arg == name:
+            return given.value
+    return call.args[position] if position is not None and position < len(call.args) else None
+
+
+def arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(given.value for given in call.keywords)]
+
+
+def unwrapped(node: ast.expr) -> ast.expr:
+    while isinstance(node, ast.Await):
+        node = node.value
+    return node
+
+
+def start(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+
+
+def end(node: ast.AST) -> tuple[int, int]:
+    return getattr(node, "end_lineno", 0), getattr(node, "end_col_offset", 0)
+
+
+def contains(outer: ast.AST, inner: ast.AST) -> bool:
+    return start(outer) <= start(inner) and end(inner) <= end(outer)
+
+
+def source(node: ast.AST, most: int = 70) -> str:
+    """The node as code, on one line, for a message."""
+    text = " ".join(ast.unparse(node).split())
+    return text if len(text) <= most else text[: most - 3] + "..."

@@ -1,0 +1,63 @@
+"""The shared parts of the analysis of one project."""
+
+from collections.abc import Callable, Sequence
+
+from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.defaults import Defaults
+from loopfuse.analyse.effects import Effects
+from loopfuse.analyse.enclosing import Enclosing
+from loopfuse.analyse.flow.builder import TooLarge
+from loopfuse.analyse.flow.calls import CallBuilder
+from loopfuse.analyse.flow.graph import Frame, Graph
+from loopfuse.analyse.flow.raising import Raising
+from loopfuse.analyse.flow.verdicts import Judge
+from loopfuse.analyse.inference import Inference
+from loopfuse.analyse.reach import Reach
+from loopfuse.analyse.scopes import Scope
+from loopfuse.index import Summary
+from loopfuse.model.cycles import Cycle
+from loopfuse.model.settings import Settings
+
+_CALLEE_DEPTHS = (4, 2, 1)
+_MOST_CALLEE_NODES = 2000
+
+
+class Tools:
+    def __init__(
+        self, summaries: Sequence[Summary], settings: Settings, pinned: Callable[[str], dict[str, str]]
+    ) -> None:
+        self.settings = settings
+        self.pinned = pinned
+        self.codebase = Codebase(summaries)
+        self.inference = Inference(self.codebase)
+        self.defaults = Defaults(self.inference)
+        self.effects = Effects(self.inference, settings)
+        self.enclosing = Enclosing(self.effects, self.defaults)
+        self.reach = Reach(self.effects)
+        self.raising = Raising(self.reach)
+
+    def judge(
+        self,
+        scope: Scope,
+        draw: Callable[[CallBuilder, Frame], Graph],
+        blank: Cycle,
+        builder: type[CallBuilder] = CallBuilder,
+    ) -> tuple[Cycle, Judge]:
+        """Judge a cycle by its own statements, and if they prove nothing, again with its callees drawn in."""
+
+        def attempt(depth: int, most_nodes: int) -> tuple[CallBuilder, Judge]:
+            root = Frame(self.defaults.reader(scope))
+            drawing = builder(self.reach, self.raising, self.defaults, root, depth, most_nodes)
+            return drawing, Judge(draw(drawing, root), self.reach, blank)
+
+        drawing, judge = attempt(0, 10**9)
+        cycle = judge.verdict()
+        if not drawing.skipped or cycle.verdict == "paced" or (cycle.verdict == "bounded" and judge.is_self_contained):
+            return cycle, judge
+        for depth in _CALLEE_DEPTHS:
+            try:
+                _, deeper = attempt(depth, len(drawing.nodes) + _MOST_CALLEE_NODES)
+            except TooLarge:
+                continue
+            return deeper.verdict(), deeper
+        return cycle, judge

@@ -1,0 +1,1 @@
+"""Facts about SDKs, frameworks and the standard library, as data."""

@@ -1,0 +1,6 @@
+"""A cheap summary of each file, and the imports that join files together."""
+
+from loopfuse.index.imports import ModuleTable, connected
+from loopfuse.index.summary import Summary, summarise
+
+__all__ = ["ModuleTable", "Summary", "connected", "summarise"]

@@ -1,0 +1,121 @@
+"""One pass over a file's statements, to plain data.
+
+A summary says where to look. The analysis parses a module's outline, and then only the functions that it needs.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
+_BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
+if hasattr(ast, "TryStar"):
+    _BLOCKS.add(ast.TryStar)
+
+
+class Summary(NamedTuple):
+    path: str
+    text: str
+    outline: str  # the text with every outermost function cut down to a stub on its first line
+    words: frozenset[str]
+    functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
+    classes: tuple[tuple[int, str, tuple[str, ...]], ...]  # each class's line, name and the names of its bases
+    imports: tuple[tuple[str, tuple[str, ...]], ...]  # each module imported, with its leading dots, and the names taken
+    renames: tuple[tuple[str, str], ...]  # `import a as b`
+    stores: dict[str, list[int]]  # the lines that assign to each attribute name
+    whiles: tuple[int, ...]
+    docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
+
+
+def blocks(statement: ast.AST) -> Iterator[list[ast.stmt]]:
+    """The lists of statements directly inside a compound statement, in order."""
+    yield getattr(statement, "body", [])
+    for part in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
+        yield part.body
+    yield getattr(statement, "orelse", [])
+    yield getattr(statement, "finalbody", [])
+
+
+def _base_name(base: ast.expr) -> str:
+    while isinstance(base, ast.Subscript):
+        base = base.value
+    return base.attr if isinstance(base, ast.Attribute) else getattr(base, "id", "")
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        self.functions: list[tuple[int, int, str]] = []
+        self.classes: list[tuple[int, str, tuple[str, ...]]] = []
+        self.imports: list[tuple[str, tuple[str, ...]]] = []
+        self.renames: list[tuple[str, str]] = []
+        self.stores: dict[str, list[int]] = {}
+        self.whiles: list[int] = []
+        self.docstrings: list[tuple[int, int]] = []
+
+    def read(self, body: list[ast.stmt], in_function: bool) -> None:
+        # `type() is` and not `match`: this loop sees every statement of the project.
+        for node in body:
+            if type(node) is ast.Assign:
+                for target in node.targets:
+                    if type(target) is not ast.Name:
+                        self._store(target)
+            elif type(node) is ast.Expr:
+                if type(node.value) is ast.Constant and (node.end_lineno or 0) > node.lineno + 1:
+                    self.docstrings.append((node.lineno + 1, (node.end_lineno or 0) - 1))
+            elif type(node) in _BLOCKS:
+                if type(node) is ast.While:
+                    self.whiles.append(node.lineno)
+                for block in blocks(node):
+                    if block:
+                        self.read(block, in_function)
+            elif type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef:
+                if not in_function:
+                    self._cut(node)
+                self.read(node.body, True)
+            elif type(node) is ast.AnnAssign or type(node) is ast.AugAssign:
+                self._store(node.target)
+            elif type(node) is ast.ClassDef:
+                self.classes.append((node.lineno, node.name, tuple(map(_base_name, node.bases))))
+                self.read(node.body, in_function)
+            elif type(node) is ast.Import:
+                self.imports += [(alias.name, ()) for alias in node.names]
+            elif type(node) is ast.ImportFrom:
+                self.imports.append(("." * node.level + (node.module or ""), tuple(a.name for a in node.names)))
+                self.renames += [(a.name, a.asname) for a in node.names if a.asname and a.asname != a.name]
+
+    def _store(self, target: ast.expr) -> None:
+        if type(target) is ast.Attribute:
+            self.stores.setdefault(target.attr, []).append(target.lineno)
+        elif type(target) is ast.Tuple:
+            for part in target.elts:
+                self._store(part)
+
+    def _cut(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        first, last = node.lineno, node.end_lineno or node.lineno
+        if node.decorator_list:
+            first = node.decorator_list[0].lineno
+            while first > 1 and not self.lines[first - 1].lstrip().startswith("@"):
+                first -= 1
+        line = self.lines[first - 1]
+        indent = line[: len(line) - len(line.lstrip())]
+        self.lines[first - 1 : last] = [f"{indent}def {node.name}():0", *[""] * (last - first)]
+        self.functions.append((first, last, node.name))
+
+
+def summarise(path: str, text: str, tree: ast.Module) -> Summary:
+    reader = _Reader(text)
+    reader.read(tree.body, False)
+    return Summary(
+        path,
+        text,
+        "\n".join(reader.lines),
+        frozenset(text.encode(errors="replace").translate(_NOT_WORDS).decode().split()),
+        tuple(reader.functions),
+        tuple(reader.classes),
+        tuple(dict.fromkeys(reader.imports)),
+        tuple(reader.renames),
+        reader.stores,
+        tuple(reader.whiles),
+        tuple(reader.docstrings),
+    )
