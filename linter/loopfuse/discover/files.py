@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from loopfuse.discover import projects, walk
 from loopfuse.discover.patterns import Patterns
-from loopfuse.discover.walk import Entry, Filter, as_prefix
+from loopfuse.discover.walk import Filter, as_prefix
 from loopfuse.model.errors import InputError
 from loopfuse.model.settings import Settings
 
@@ -90,11 +90,11 @@ class _Search:
 
     def add_folder(self, folder: Path) -> None:
         folders, ignores = self.chain(folder)
-        entries = list(self.walk(folder, ignores))
+        entries = list(walk.walk(folder, ignores, self.exclude))
         if all(entry.skipped for entry in entries) and any(entry.skipped == walk.IGNORED for entry in entries):
             # Whoever names a folder wants it checked, whatever a repository round it, or a `*` in it, says.
             own = [ignore for ignore in walk.ignore_files(folder) if not ignore.patterns.matches("any/thing")]
-            folders, entries = folders[:1], list(self.walk(folder, tuple(own)))
+            folders, entries = folders[:1], list(walk.walk(folder, tuple(own), self.exclude))
         self.checked.update(entry.path for entry in entries if not entry.skipped)
         self.skipped.update(entry for entry in entries if entry.skipped)
         self.viewed.add(folder)
@@ -108,29 +108,24 @@ class _Search:
         if folder not in self.chains:
             above = projects.own_folders(folder)
             folders, ignores = self.chain(above[1]) if len(above) > 1 else ([], ())
-            if len(above) > 1 and not any(map(_is_marked, folders)) and folders[0] != self.here:
-                ignores = ignores if self.here in folders else ()  # a stray ignore file, of no project
+            if self.here not in folders and not any(map(_is_marked, folders)):
+                ignores = ()  # stray ones, of no project
             prefix = as_prefix(folder)
             if (
                 folder.name in walk.FOREIGN_FOLDERS
                 or walk.is_environment(prefix)
                 or walk.is_ignored(prefix, ignores)
-                or (self.exclude.matches(prefix) and not self.exclude.matches(as_prefix(folder.parent)))
+                or self.exclude.verdict(prefix)
             ):
                 folders, ignores = [], ()
             self.chains[folder] = above[:1] + folders, ignores + walk.ignore_files(folder)
         return self.chains[folder]
 
-    def walk(self, folder: Path, ignores: tuple[Filter, ...]) -> Iterable[Entry]:
-        exclude, prefix = self.exclude, as_prefix(folder)
-        if exclude.matches(prefix):
-            exclude = Filter(exclude.prefix, exclude.patterns.sparing(exclude.relative(prefix)))
-        return walk.walk(folder, ignores, exclude)
-
     def view(self, folder: Path, most: int | None = None) -> bool:
         """Bring a folder's sources into view, unless there are too many."""
         if folder not in self.viewed:
-            sources = (entry.path for entry in self.walk(folder, self.chain(folder)[1]) if not entry.skipped)
+            entries = walk.walk(folder, self.chain(folder)[1], self.exclude)
+            sources = (entry.path for entry in entries if not entry.skipped)
             found = list(islice(sources, None if most is None else most + 1))
             if most is not None and len(found) > most:
                 return False
@@ -184,7 +179,7 @@ class _Search:
         targets = set()
         for link in sorted(filter(os.path.islink, self.checked)):
             target = os.path.realpath(link)
-            if target in self.checked or target in targets:
+            if (target != link and target in self.checked) or target in targets:
                 self.checked.remove(link)
                 self.skipped[link] = "link to a checked file"
             targets.add(target)

@@ -3,7 +3,6 @@
 MAX_CODE_BYTES = 5_000_000
 MAX_NOTEBOOK_BYTES = 200_000_000  # outputs included
 MAX_DEPTH = 2_000  # of the syntax tree, where each `elif` and each term of a sum is a level
-MAX_BRACKETS = 200  # Python's own limit
 
 
 class Unreadable(Exception):

@@ -10,14 +10,20 @@ from itertools import accumulate
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-_TEMPLATE_OR_FORMAT = cst.TemplatedString | cst.FormattedString
-_AnyString = cst.SimpleString | cst.ConcatenatedString | cst.FormattedString | cst.TemplatedString
+from loopfuse.discover.limits import MAX_DEPTH
+from loopfuse.discover.lines import TOKEN, logical_end
+
+_SAFE_DEPTH = 10 * MAX_DEPTH  # on the stack of `run_deep`
+_NESTING = r"[-+*/~%&|^@<>.(\[{]|\b(?:and|await|for|if|lambda|not|or)\b"
+_NEWER = re.compile(r"""^\s*(?:except|type)\b|\b(?:def|class) \w+\[|\b[rR]?[fFtT][rR]?['"]|[\[:,] ?\*""")
 
 
 def lower(text: str, refusal: SyntaxError, parses: Callable[[str], bool]) -> str:
     """Lower the text that `ast` refused, or raise the error that best shows what is really wrong with it."""
-    # libcst drops these two when it counts columns, or refuses them.
-    text = re.sub(r"(?m)^\f+", "", text)
+    if _might_overflow(text):
+        refusal.msg += "; it may nest too deeply to be read as newer syntax"
+        raise refusal
+    text = _without_templates(text)
     try:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
@@ -32,7 +38,27 @@ def lower(text: str, refusal: SyntaxError, parses: Callable[[str], bool]) -> str
     return lowering.text(0, len(lowering.pieces))
 
 
-_NEWER = re.compile(r"""^\s*(?:except|type)\b|\b(?:def|class) \w+\[|\b[rR]?[fFtT][rR]?['"]|[\[:,] ?\*""")
+def _without_templates(text: str) -> str:
+    """Make each t-string an f-string, here because libcst cannot parse two of them side by side."""
+    pieces = list(text)
+    for token in TOKEN.finditer(text):
+        start, end = token.span()
+        prefix = re.search(r"(?i)\b(?:r?[ft]|[ft]r)$", text[max(start - 3, 0) : start])
+        if prefix and token[0][0] in "'\"":
+            pieces[start - len(prefix[0]) : start] = prefix[0].lower().replace("t", "f")
+            pieces[start:end] = re.sub(r"""(?<=[{(\[,=])t(?=['"])""", "f", token[0])
+    return "".join(pieces)
+
+
+def _might_overflow(text: str) -> bool:
+    """libcst's native parser has no limit on depth, and a full stack would end the process."""
+    start, most = 0, text.count("elif")
+    while start < len(text):
+        end = logical_end(text, start)
+        if end - start > _SAFE_DEPTH:
+            most = max(most, len(re.findall(_NESTING, text[start:end])))
+        start = end + 1
+    return most > _SAFE_DEPTH
 
 
 class _Lowering(cst.CSTVisitor):
@@ -111,16 +137,12 @@ class _Lowering(cst.CSTVisitor):
 
     def on_leave(self, original_node: cst.CSTNode) -> None:
         super().on_leave(original_node)
-        if isinstance(original_node, cst.TemplatedString):
-            start = self.span(original_node)[0]
-            for at in (start, start + 1):
-                self.pieces[at] = {"t": "f", "T": "f"}.get(self.pieces[at], self.pieces[at])
-        if isinstance(original_node, cst.ConcatenatedString | _TEMPLATE_OR_FORMAT) and original_node not in self.joined:
+        if isinstance(original_node, cst.ConcatenatedString | cst.FormattedString) and original_node not in self.joined:
             start, end = self.span(original_node)
             if not self.parses(f"({self.text(start, end)})"):
                 self.spell_with_format(original_node, start, end)
 
-    def spell_with_format(self, string: _AnyString, start: int, end: int) -> None:
+    def spell_with_format(self, string: cst.CSTNode, start: int, end: int) -> None:
         """For quotes, backslashes or line ends inside a field. The words (a URL, say) and the calls both stay."""
         words, fields, written = "", "", start
         for part in _parts(string):
@@ -143,12 +165,12 @@ def _parts(node: cst.CSTNode) -> Iterator[str | cst.BaseExpression]:
         yield from _parts(node.right)
     elif isinstance(node, cst.SimpleString):
         yield node.raw_value
-    elif isinstance(node, cst.FormattedStringText | cst.TemplatedStringText):
+    elif isinstance(node, cst.FormattedStringText):
         yield node.value
-    elif isinstance(node, _TEMPLATE_OR_FORMAT):
+    elif isinstance(node, cst.FormattedString):
         for part in node.parts:
             yield from _parts(part)
-    elif isinstance(node, cst.FormattedStringExpression | cst.TemplatedStringExpression):
+    elif isinstance(node, cst.FormattedStringExpression):
         yield node.expression
         for part in node.format_spec or ():
             yield from _parts(part)

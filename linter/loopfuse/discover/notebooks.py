@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from loopfuse.discover.brackets import logical_line
 from loopfuse.discover.limits import Unreadable
+from loopfuse.discover.lines import logical_end
 from loopfuse.discover.syntax import parses
 
 # The cell magics whose body is Python. Any other takes a shell script, SQL, HTML or the like.
 _PYTHON_CELL_MAGICS = {"capture", "debug", "memit", "prun", "python", "python3", "time", "timeit"}
 _CELL_MAGIC = re.compile(r"\s*%%(\w+)")
 _TIMED = re.compile(r"(?:[\w., ]+=\s*)?(%time(?:it)?[ \t]+)(?=\w)")
-_CAPTURED = re.compile(r"[\w.,()\[\]'\" ]+=(?=\s*(?:!|%\w))")
+_CAPTURED = re.compile(r"""(?:[\w., ]|\([\w, ]*\)|\[[\w'" ]*\])+=(?=[ \t]*(?:!|%\w))""")
 _MAGIC = re.compile(
     r"""
     [%!?] | [,;/]\w
@@ -86,7 +86,7 @@ def _mask(code: str) -> str:
             end = _end(_COMMAND, code, first)
             pieces.append(code[start:first] + _stand_in(code[first:end]))
         else:
-            end, _ = logical_line(code, start)
+            end = logical_end(code, start)
             pieces.append(code[start:end])
         start = end + 1
     return "\n".join(pieces)

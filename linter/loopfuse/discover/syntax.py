@@ -4,7 +4,7 @@ import ast
 import warnings
 from itertools import accumulate
 
-from loopfuse.discover.limits import MAX_BRACKETS, MAX_DEPTH, Unreadable
+from loopfuse.discover.limits import MAX_DEPTH, Unreadable
 from loopfuse.discover.sources import reject_conflict
 
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH:,} levels"
@@ -51,17 +51,7 @@ def _invalid(error: SyntaxError) -> Unreadable:
 
 
 def _lower(text: str, refusal: SyntaxError) -> str:
-    from loopfuse.discover.brackets import logical_line
-
-    # libcst's native parser would overflow its stack on these, and take the process with it.
-    start = 0
-    while start < len(text):
-        end, depth = logical_line(text, start)
-        if depth > MAX_BRACKETS:
-            raise refusal
-        start = end + 1
-
-    from loopfuse.discover.lowering import lower
+    from loopfuse.discover.lowering import lower  # libcst takes longer to import than most scans take
 
     return lower(text, refusal, parses)
 
@@ -79,5 +69,7 @@ def _reject_deep(text: str, tree: ast.Module) -> None:
                 pending.append((child, depth))
             elif depth >= MAX_DEPTH:
                 raise Unreadable(_TOO_DEEP, child.lineno)
-            elif depth + ends[child.end_lineno or -1] - ends[child.lineno - 1] >= MAX_DEPTH:
-                pending.append((child, depth + 1))
+            else:
+                first = (getattr(child, "decorator_list", None) or [child])[0].lineno
+                if depth + ends[child.end_lineno or -1] - ends[first - 1] >= MAX_DEPTH:
+                    pending.append((child, depth + 1))

@@ -35,8 +35,12 @@ class Filter(NamedTuple):
     def relative(self, path: str) -> str:
         return path[len(self.prefix) :].replace(os.sep, "/")
 
-    def matches(self, path: str) -> bool | None:
-        return self.patterns.matches(self.relative(path)) if path.startswith(self.prefix) else None
+    def verdict(self, path: str) -> bool | None:
+        inside = path.startswith(self.prefix) and path != self.prefix
+        return self.patterns.verdict(self.relative(path)) if inside else None
+
+    def matches(self, path: str) -> bool:
+        return path.startswith(self.prefix) and self.patterns.matches(self.relative(path))
 
 
 def as_prefix(folder: Path) -> str:
@@ -55,7 +59,7 @@ def ignore_files(folder: Path) -> tuple[Filter, ...]:
 
 def is_ignored(path: str, ignores: tuple[Filter, ...]) -> bool:
     for ignore in reversed(ignores):
-        if (verdict := ignore.matches(path)) is not None:
+        if (verdict := ignore.verdict(path)) is not None:
             return verdict
     return False
 
@@ -96,7 +100,7 @@ def walk(top: Path, ignores: tuple[Filter, ...], exclude: Filter) -> Iterator[En
                 continue
             if skipped is None:
                 continue
-            skipped = skipped or (EXCLUDED if exclude.matches(path) else IGNORED if is_ignored(path, ignores) else "")
+            skipped = skipped or (EXCLUDED if exclude.verdict(path) else IGNORED if is_ignored(path, ignores) else "")
             if skipped or path == entry.path:
                 yield Entry(path, skipped)
             else:

@@ -1,0 +1,221 @@
+import os
+import pickle
+import random
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from support.cli import git, run, write
+from support.programs import AGENT, LLM, RUNAWAY, notebook
+
+import loopfuse.analyse
+from loopfuse.model.settings import Limits, Settings
+from loopfuse.scan import analysing, cache, scan, store
+
+CAPPED = AGENT.replace("while True:", "for _ in range(5):")
+CONFIGURED = """\
+from config import MAX_STEPS
+from llm import ask
+
+
+def work(task):
+    steps = 0
+    while MAX_STEPS is None or steps < MAX_STEPS:
+        steps += 1
+        if "DONE" in ask(task):
+            return
+"""
+CONTENTS = {
+    "agent.py": [AGENT, CAPPED, CONFIGURED, "\n" + AGENT, "def broken(:"],
+    "llm.py": [LLM, "def ask(prompt):\n    return prompt\n", "from app.gateway import ask\n"],
+    "config.py": ["MAX_STEPS = None\n", "MAX_STEPS = 1234\n"],
+    "app/__init__.py": [""],
+    "app/gateway.py": [LLM, RUNAWAY, "ask = str\n"],
+    "app/llm.py": ["ask = str\n"],
+    "tools/solo.py": [RUNAWAY, AGENT, RUNAWAY.replace("True:", "True:  # loopfuse: ignore[unbounded-loop] known")],
+    "tools/llm.py": ["ask = str\n"],
+    "lab.ipynb": [notebook("!ls", AGENT), notebook(CAPPED), "{"],
+    ".gitignore": ["llm.py\n", "tools/\n"],
+}
+SETTINGS = [
+    {},
+    {"select": frozenset({"unbounded-loop"})},
+    {"ignore": frozenset({"unbounded-loop"})},
+    {"limits": Limits(steps=7)},
+    {"exclude": ("llm.py",)},
+    {"model_calls": ("llm.ask",)},
+]
+
+
+def outcome(result):
+    return result.findings, result.checked, result.skipped, result.failures, result.directives
+
+
+def entries():
+    return list(store.cache_folder().glob("*.scan"))
+
+
+def rules_found():
+    return [finding.rule for finding in scan(["."], Settings(select=frozenset({"unbounded-loop"}))).findings]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_warm_equals_cold(project, eager_workers, seed):
+    chance = random.Random(seed)
+    write(project, {name: CONTENTS[name][0] for name in ("agent.py", "llm.py", "config.py", "tools/solo.py")})
+    seen = set()
+    for _ in range(25):
+        for name in chance.sample(sorted(CONTENTS), chance.randrange(3)):
+            if chance.random() < 0.25:
+                (project / name).unlink(missing_ok=True)
+            else:
+                write(project, {name: chance.choice(CONTENTS[name])})
+                os.utime(project / name, (0, 0))  # only the content may count
+        settings = Settings(**chance.choice(SETTINGS) if chance.random() < 0.4 else {})
+        paths = [chance.choice([".", ".", ".", *sorted(path.name for path in project.glob("*.py"))])]
+        cold = scan(paths, settings, jobs=1, cache=False)
+        assert outcome(scan(paths, settings, jobs=chance.choice([1, 1, 2, 3]))) == outcome(cold)
+        assert not cold.failures
+        seen.add(cold.findings)
+    assert len(seen) > 2
+
+
+def test_a_change_to_a_callee_is_reported_for_it(project):
+    write(project, {"agent.py": AGENT, "llm.py": "ask = str\n", "other.py": ""})
+    settings = Settings(select=frozenset({"unbounded-loop"}))
+    assert not scan(["llm.py"], settings).findings
+    write(project, {"llm.py": LLM})
+    assert [finding.place.path for finding in scan(["llm.py"], settings).findings] == ["agent.py"]
+    assert not scan(["other.py"], settings).findings
+
+
+def test_standard_input_is_not_taken_for_the_file(project):
+    write(project, {"agent.py": AGENT, "llm.py": LLM})
+    assert rules_found() == ["unbounded-loop"]
+    piped = scan(["agent.py"], Settings(select=frozenset({"unbounded-loop"})), stdin=CAPPED.encode())
+    assert not piped.findings
+    assert "range(5)" in piped.lines("agent.py")[4]
+    assert rules_found() == ["unbounded-loop"]
+
+
+@pytest.fixture
+def analyses(monkeypatch):
+    """The versions that each analysis saw. It asks for them, as one of a framework would."""
+    seen = []
+    real = loopfuse.analyse.Project
+
+    def project(summaries, settings, pinned):
+        seen.append(pinned(summaries[0].path))
+        return real(summaries, settings, pinned)
+
+    monkeypatch.setattr(loopfuse.analyse, "Project", project)
+    return seen
+
+
+def test_a_verdict_is_kept_until_the_versions_that_it_read_change(project, analyses):
+    write(project, {"app/a.py": RUNAWAY})
+    for files in ({}, {"requirements.txt": "-r base.txt"}, {"base.txt": "crewai==1"}, {"base.txt": "crewai==2"}):
+        write(project, files)
+        assert rules_found() == rules_found() == ["unbounded-loop"]
+    assert analyses == [{}, {}, {"crewai": "1"}, {"crewai": "2"}]
+
+
+def test_what_the_gate_applies_costs_no_analysis(project, analyses):
+    write(project, {"a.py": RUNAWAY})
+    scan(["."], Settings())
+    scan(["."], replace(Settings(), fail_on="note", severity={"unbounded-loop": "note"}))
+    assert len(analyses) == 1
+
+
+def test_a_change_to_loopfuse_itself_empties_it(project, analyses, monkeypatch):
+    write(project, {"a.py": RUNAWAY, "../engine/data.py": "A = 1"})
+    monkeypatch.setattr(cache.loopfuse, "__path__", [*loopfuse.__path__, str(project.parent / "engine")])
+    rules_found()
+    write(project, {"../engine/data.py": "A = 2"})
+    rules_found()
+    assert len(analyses) == 2
+
+
+def test_a_warm_run_imports_no_analysis(project):
+    write(project, {"a.py": RUNAWAY})
+    command = [sys.executable, "-X", "importtime", "-m", "loopfuse", "check", "--format", "json"]
+    cold, warm = (run(project, *command, env={"LOOPFUSE_CACHE_DIR": str(store.cache_folder())}) for _ in range(2))
+    assert cold.stdout == warm.stdout
+    assert "loopfuse.analyse" in cold.stderr
+    assert not [name for name in ("loopfuse.analyse", "libcst", "rich", "multiprocessing") if name in warm.stderr]
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-9], lambda data: data.replace(b"loop", b"pool")])
+def test_a_damaged_cache_is_rebuilt(project, analyses, damage):
+    write(project, {"a.py": RUNAWAY})
+    rules_found()
+    for entry in entries():
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert rules_found() == rules_found() == ["unbounded-loop"]
+    assert len(analyses) == 2
+
+
+def test_a_cache_that_arrives_with_a_checkout_hides_nothing(project, monkeypatch):
+    write(project, {"a.py": RUNAWAY})
+    monkeypatch.setenv("LOOPFUSE_CACHE_DIR", "made")
+    with monkeypatch.context() as patch:
+        patch.setattr("loopfuse.scan.rules.selected_rules", lambda _: [])
+        assert not rules_found()
+    assert not rules_found()
+    shutil.copytree("made", "arrived")
+    monkeypatch.setenv("LOOPFUSE_CACHE_DIR", "arrived")
+    assert rules_found() == ["unbounded-loop"]
+
+
+@pytest.mark.parametrize("stored", [pickle.dumps(print), b"cloopfuse.model.settings\nPath\n."])
+def test_stored_findings_can_name_only_records(stored):
+    with pytest.raises(pickle.UnpicklingError):
+        analysing.load_findings(stored)
+
+
+def test_git_does_not_see_it_even_inside_the_project(project, monkeypatch):
+    git(project, "init", "-q")
+    write(project, {"a.py": RUNAWAY})
+    monkeypatch.setenv("LOOPFUSE_CACHE_DIR", "cache")
+    rules_found()
+    assert entries()
+    assert git(project, "status", "--porcelain") == "?? a.py\n"
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(project, monkeypatch):
+    write(project, {"a.py": RUNAWAY})
+    monkeypatch.setenv("LOOPFUSE_CACHE_DIR", "a.py/cache")
+    assert rules_found() == ["unbounded-loop"]
+
+
+def test_no_cache_writes_nothing(project):
+    write(project, {"a.py": RUNAWAY})
+    scan(["."], Settings(), cache=False)
+    assert not store.cache_folder().exists()
+
+
+def test_it_is_bounded_and_removes_only_its_own(project, monkeypatch):
+    monkeypatch.setattr(store, "MAX_BYTES", 3500)
+    write(store.cache_folder(), {"notes.txt": "x" * 9000, f"{'0' * 64}.77.part": "left by a killed run"})
+    stores = [store.Store(store.digest(number), b"") for number in range(6)]
+    for age, one in enumerate(stores):
+        for file in store.cache_folder().iterdir():
+            if file.name != "origin":
+                os.utime(file, (age, file.stat().st_mtime - 10))
+        one.write(b"x" * 1000)
+    assert [one.read() is not None for one in stores] == [False] * 3 + [True] * 3
+    assert len(list(store.cache_folder().iterdir())) == len([*entries(), "notes.txt", "origin", ".gitignore"])
+
+
+def test_runs_at_once_and_killed_runs_leave_it_right(project):
+    write(project, {f"agent{number}.py": RUNAWAY for number in range(20)})
+    command = [sys.executable, "-m", "loopfuse", "check", "--format", "json"]
+    expected = subprocess.run([*command, "--no-cache"], capture_output=True).stdout
+    assert expected.count(b'"unbounded-loop"') == 20
+    dying = "import os; from loopfuse.cli import main; os.replace = lambda *_: os._exit(9); main()"
+    assert subprocess.run([sys.executable, "-c", dying, "check"]).returncode == 9
+    for _ in ("cold", "warm"):
+        runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
+        assert [one.communicate()[0] for one in runs] == [expected] * 3
