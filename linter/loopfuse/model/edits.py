@@ -26,13 +26,13 @@ def imported(module: str, name: str = "") -> str:
 
 
 class Guard(NamedTuple):
-    """Put a runtime guard round a loop, a call (or the statement that holds it), or a function (as a decorator).
+    """Put a runtime guard round a loop, a call or its statement, a function (as a decorator) or a function's body.
 
     Guards at one place merge; where two give a number for the same limit, the lower wins.
     """
 
     place: Place
-    around: Literal["loop", "call", "function"]
+    around: Literal["loop", "call", "function", "body"]
     kind: Literal["guard", "retry", "poll", "recursion"] = "guard"
     arguments: tuple[tuple[str, str], ...] = ()  # keyword and code, such as ("steps", "50")
     step: bool = True  # whether each pass of a loop starts with `fuse.step()`

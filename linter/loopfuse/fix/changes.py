@@ -1,0 +1,36 @@
+"""Edits once they are tied to one file: each names its node exactly, and its code is ready to write."""
+
+from typing import Literal, NamedTuple
+
+from loopfuse.fix.outline import Point
+
+
+class StatementChange(NamedTuple):
+    """The code is statements, but a `with` header to wrap or enclose, a decorator, or a name to import."""
+
+    start: Point
+    action: Literal["wrap", "enclose", "decorate", "import", "before", "after", "step", "start", "end", "else"]
+    code: str
+
+
+class ExpressionChange(NamedTuple):
+    """`route` makes the call through a guard's `run`."""
+
+    start: Point
+    end: Point
+    action: Literal["keyword", "item", "append", "replace", "route"]
+    code: str | None
+    keyword: str = ""
+    key: str = ""
+
+
+Change = StatementChange | ExpressionChange
+
+
+class Patch(NamedTuple):
+    """New lines in place of `lines[start:stop]`. An insertion belongs to the line before it, unless `leads`."""
+
+    start: int
+    stop: int
+    lines: list[str]
+    leads: bool = False
