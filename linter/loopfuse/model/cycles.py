@@ -48,7 +48,11 @@ class Cycle:
     limit: Limit | None = None  # the one that holds, leaks or is switched off
     passes: int | None = None  # the most passes, when bounded by a known count
     members: tuple[Place, ...] = ()  # every `def` of a recursive cycle
+    waits: tuple[Place, ...] = ()  # the calls in its body at which some passes, but not all, wait for outside work
+    remaining: str | None = None  # code for the work left, which only good passes reduce, such as `n - len(rows)`
     job: Job | None = None
     library: str = ""  # the framework or retry library that does the looping
     native_fix: tuple[Edit, ...] = ()  # sets that library's own limit, where that really bounds it
     runs: tuple[Place, ...] = ()  # the calls that start a framework's run
+    has_tools: bool = False  # whether a framework's run goes round on tool calls, handoffs or a graph's cycle
+    spend_cap: Limit | None = None  # the framework's own cap on a run's tokens or money
