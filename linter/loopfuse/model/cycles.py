@@ -54,5 +54,8 @@ class Cycle:
     library: str = ""  # the framework or retry library that does the looping
     native_fix: tuple[Edit, ...] = ()  # sets that library's own limit, where that really bounds it
     runs: tuple[Place, ...] = ()  # the calls that start a framework's run
+    requests: int | None = None  # the most model calls that the library itself makes in a run, before the SDK's retries
+    # The project's functions that one run calls, and how often; None where the model chooses that.
+    visits: tuple[tuple[Place, int | None], ...] = ()
     has_tools: bool = False  # whether a framework's run goes round on tool calls, handoffs or a graph's cycle
     spend_cap: Limit | None = None  # the framework's own cap on a run's tokens or money
