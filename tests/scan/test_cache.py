@@ -12,7 +12,7 @@ from support.programs import AGENT, LLM, RUNAWAY, notebook
 
 import loopfuse.analyse
 from loopfuse.model.settings import Limits, Settings
-from loopfuse.scan import analysing, cache, scan, store
+from loopfuse.scan import cache, packing, scan, store
 
 CAPPED = AGENT.replace("while True:", "for _ in range(5):")
 CONFIGURED = """\
@@ -172,7 +172,7 @@ def test_a_cache_that_arrives_with_a_checkout_hides_nothing(project, monkeypatch
 @pytest.mark.parametrize("stored", [pickle.dumps(print), b"cloopfuse.model.settings\nPath\n."])
 def test_stored_findings_can_name_only_records(stored):
     with pytest.raises(pickle.UnpicklingError):
-        analysing.load_findings(stored)
+        packing.unpack(stored)
 
 
 def test_git_does_not_see_it_even_inside_the_project(project, monkeypatch):

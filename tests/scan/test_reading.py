@@ -98,7 +98,8 @@ def test_an_unreadable_file_that_was_not_named_is_not_reported(project):
 
 
 def test_no_warning_leaks_from_checked_code(project):
-    (project / "a.py").write_text(RUNAWAY.replace('"DONE" in task', r'"\d" in task or 1if task is 1 else "\777"'))
+    noisy = r'print("\d", 1if task is 1 else "\777"); return task'
+    (project / "a.py").write_text(RUNAWAY.replace("return task", noisy))
     for action in ("always", "error"):
         done = loopfuse(project, "check", "--no-cache", env={"PYTHONWARNINGS": action})
         assert "unbounded-loop" in done.stdout

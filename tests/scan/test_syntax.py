@@ -17,6 +17,8 @@ NEWER = [
     "try:\n  ask()\nexcept* (A, B) as e: ask()\nexcept * C: ask()",
     "try:\n  ask()\nexcept A, B:\n  ask()",
     "try:\n  ask()\nexcept* A, (B):\n  ask()",
+    "for type in [ask()]: type X[T: '['] = ask()  # type Y = 1",
+    "@a\n# why\n@b\ndef f[T](): ask()\nif x: ask()\n\nelse:\n  class B[T]: ask()\nask()",
     "def f(*args: *Ts): return x[*a, * ask()]",
     'x = t"é {ask()!r:>{ask()}}" Rt"{ask()}"; y = "t" "isn\'t"',
     "x = t'{t'{y}'}'\nask()",
@@ -24,7 +26,7 @@ NEWER = [
     'x = (\n  "a"  # why\n  f"{"\\n".join(y)}"\n  f"{f"{f"{z}"}"}"\n)\nask()',
     "x = f'{\n  y  # why\n}'\nask()",
     "\x0cclass A[T]:\n\tdef f(self):\n\t\task()",
-    "type X = int\nx = " + " + ".join(["a"] * 1000) + "\ny = (" + "'a'\n" * 1000 + ")\nask()",
+    "class A[T]: ...\nx = " + " + ".join(["a"] * 1000) + "\ny = (" + "'a'\n" * 1000 + ")\nask()",
 ]
 
 
@@ -49,7 +51,7 @@ def test_a_rewritten_string_keeps_its_words_and_its_calls():
 
 def test_a_real_mistake_after_newer_syntax_is_the_one_reported():
     with pytest.raises(Unreadable) as refusal:
-        parse("type X = int\n\n\n\nx = = 1\n")
+        parse("class A[T]: ...\n\n\n\nx = = 1\n")
     assert refusal.value.line == 5
 
 
@@ -71,7 +73,7 @@ def test_the_limit_on_nesting(shape):
             run_deep(parse, SHAPES[shape](count))
 
 
-@pytest.mark.parametrize("prefix", ["", "type X = int\n"])
+@pytest.mark.parametrize("prefix", ["", "class A[T]: "])
 @pytest.mark.parametrize("code", ["(" * 50_000 + ")" * 50_000, "-" * 200_000 + "a", "a" + ".b" * 200_000], ids=range(3))
 def test_what_would_crash_the_other_parser_is_refused(prefix, code):
     with pytest.raises(Unreadable, match="nest"):

@@ -11,19 +11,18 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from loopfuse.discover.limits import MAX_DEPTH
-from loopfuse.discover.lines import TOKEN, logical_end
+from loopfuse.discover.lines import logical_end
 
 _SAFE_DEPTH = 10 * MAX_DEPTH  # on the stack of `run_deep`
 _NESTING = r"[-+*/~%&|^@<>.(\[{]|\b(?:and|await|for|if|lambda|not|or)\b"
-_NEWER = re.compile(r"""^\s*(?:except|type)\b|\b(?:def|class) \w+\[|\b[rR]?[fFtT][rR]?['"]|[\[:,] ?\*""")
+_NEWER = re.compile(r"""^\s*except\b|\b(?:def|class) \w+\[|\b[rR]?[fF][rR]?['"]|[\[:,] ?\*""")
 
 
 def lower(text: str, refusal: SyntaxError, parses: Callable[[str], bool]) -> str:
     """Lower the text that `ast` refused, or raise the error that best shows what is really wrong with it."""
     if _might_overflow(text):
-        refusal.msg += "; it may nest too deeply to be read as newer syntax"
-        raise refusal
-    text = _without_templates(text)
+        where = ("", refusal.lineno, refusal.offset, "")
+        raise SyntaxError(f"{refusal.msg}; it may nest too deeply to be read as newer syntax", where)
     try:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
@@ -36,18 +35,6 @@ def lower(text: str, refusal: SyntaxError, parses: Callable[[str], bool]) -> str
     lowering = _Lowering(module.code, parses)
     MetadataWrapper(module, unsafe_skip_copy=True).visit(lowering)
     return lowering.text(0, len(lowering.pieces))
-
-
-def _without_templates(text: str) -> str:
-    """Make each t-string an f-string, here because libcst cannot parse two of them side by side."""
-    pieces = list(text)
-    for token in TOKEN.finditer(text):
-        start, end = token.span()
-        prefix = re.search(r"(?i)\b(?:r?[ft]|[ft]r)$", text[max(start - 3, 0) : start])
-        if prefix and token[0][0] in "'\"":
-            pieces[start - len(prefix[0]) : start] = prefix[0].lower().replace("t", "f")
-            pieces[start:end] = re.sub(r"""(?<=[{(\[,=])t(?=['"])""", "f", token[0])
-    return "".join(pieces)
 
 
 def _might_overflow(text: str) -> bool:
@@ -82,11 +69,11 @@ class _Lowering(cst.CSTVisitor):
     def text(self, start: int, end: int) -> str:
         return "".join(self.pieces[start:end])
 
-    def overwrite(self, start: int, end: int, code: str, line_end: str = "\n") -> None:
+    def overwrite(self, start: int, end: int, code: str) -> None:
         """Put code at the start of a span, and blank the rest of it."""
         old = self.text(start, end)
         blank = re.sub(r"[^\n]", " ", old)
-        new = code + blank[min(len(code), len(old.partition("\n")[0])) :].replace("\n", line_end)
+        new = code + blank[min(len(code), len(old.partition("\n")[0])) :]
         self.pieces[start:end] = [new] + [""] * (end - start - 1)
 
     def leave_FunctionDef(self, original_node: cst.FunctionDef) -> None:
@@ -103,10 +90,6 @@ class _Lowering(cst.CSTVisitor):
             else:
                 self.overwrite(start, end - 1, "(")
                 self.pieces[end - 1] = ")"
-
-    def leave_TypeAlias(self, original_node: cst.TypeAlias) -> None:
-        start, value = self.span(original_node)[0], self.outer_span(original_node.value)[0]
-        self.overwrite(start, value, f"{original_node.name.value} =", line_end="\\\n")
 
     def leave_ExceptHandler(self, original_node: cst.ExceptHandler) -> None:
         self.bracket_types(original_node.type)

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from contextlib import suppress
 from itertools import accumulate
 
 from loopfuse.discover.limits import MAX_DEPTH, Unreadable
@@ -13,14 +14,10 @@ _TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH:,} levels"
 def parse(text: str) -> tuple[str, ast.Module]:
     """The text that `ast` read, in which newer syntax is lowered, and its tree. Call it through `run_deep`."""
     try:
-        try:
-            tree = _parse(text)
-        except SyntaxError as refusal:
-            reject_conflict(text)
-            text = _lower(text, refusal)
-            tree = _parse(text)
+        text, tree = _parse_any_version(text)
     except SyntaxError as error:
-        raise _invalid(error) from error
+        line, column = max(error.lineno or 1, 1), max(error.offset or 1, 1)
+        raise Unreadable(f"it is not valid Python ({error.msg})", line, column) from error
     except (RecursionError, MemoryError) as error:  # how the parser says that its own stack is full
         raise Unreadable(_TOO_DEEP) from error
     _reject_deep(text, tree)
@@ -46,14 +43,26 @@ def _parse(text: str) -> ast.Module:
             raise Unreadable(f"it is not valid Python ({error})") from error
 
 
-def _invalid(error: SyntaxError) -> Unreadable:
-    return Unreadable(f"it is not valid Python ({error.msg})", max(error.lineno or 1, 1), max(error.offset or 1, 1))
+def _parse_any_version(text: str) -> tuple[str, ast.Module]:
+    """The cheapest way first: libcst takes longer to import than most scans take, and is slow on a whole file."""
+    with suppress(SyntaxError):
+        return text, _parse(text)
+    reject_conflict(text)
+    from loopfuse.discover.lines import outermost_statements
+    from loopfuse.discover.respelling import respell
 
+    text = respell(text)
+    try:
+        return text, _parse(text)
+    except SyntaxError as error:
+        refusal = error
+    from loopfuse.discover.lowering import lower
 
-def _lower(text: str, refusal: SyntaxError) -> str:
-    from loopfuse.discover.lowering import lower  # libcst takes longer to import than most scans take
-
-    return lower(text, refusal, parses)
+    try:
+        text = "".join(part if parses(part) else lower(part, refusal, parses) for part in outermost_statements(text))
+    except SyntaxError:
+        text = lower(text, refusal, parses)
+    return text, _parse(text)
 
 
 def _reject_deep(text: str, tree: ast.Module) -> None:

@@ -1,9 +1,7 @@
 """The second task: from a group's summaries to what the rules, or another reader of the analysis, make of it."""
 
-import io
-import marshal
 import os
-import pickle
+import warnings
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,19 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
 from loopfuse.scan.cache import Pins, stated_versions
+from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.result import Failure
 
 if TYPE_CHECKING:
     from loopfuse.analyse import Project
 
 Reader = Callable[["Project"], Iterable[Any]]
-Group = dict[str, bytes]  # each file's marshalled summary
+Group = dict[str, bytes]  # each file's packed summary
 
 MAX_FAILURES = 5  # in one group; each costs another analysis of it
 
 
 class Analysed(NamedTuple):
-    values: bytes  # a pickled list
+    values: bytes  # a packed list
     pins: Pins
     failures: list[Failure]
 
@@ -32,7 +31,7 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
     """After an error, keep what was found and go again without the file that caused it."""
     from loopfuse.index import Summary
 
-    summaries = {path: Summary(*marshal.loads(summary)) for path, summary in group.items()}
+    summaries = {path: Summary(*unpack(summary)) for path, summary in group.items()}
     versions = _Versions()
     values: list[Any] = []
     failures: list[Failure] = []
@@ -40,8 +39,9 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
         try:
             from loopfuse.analyse import Project
 
-            for value in reader(Project(list(summaries.values()), settings, versions.pinned)):
-                values.append(value)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
+                values.extend(reader(Project(list(summaries.values()), settings, versions.pinned)))
             break
         except Exception as error:
             culprit = _culprit(error, summaries)
@@ -50,7 +50,7 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
                 break
             failures.append(Failure.of(culprit, error))
             del summaries[culprit]
-    return Analysed(pickle.dumps(values, pickle.HIGHEST_PROTOCOL), versions.read, failures)
+    return Analysed(pack(values), versions.read, failures)
 
 
 def run_rules(project: "Project") -> Iterator[Finding]:
@@ -65,22 +65,6 @@ def run_rules(project: "Project") -> Iterator[Finding]:
             errors.append(error)
     if errors:
         raise errors[0]
-
-
-def load_findings(values: bytes) -> list[Finding]:
-    findings: list[Finding] = _PlainData(io.BytesIO(values)).load()
-    return findings
-
-
-class _PlainData(pickle.Unpickler):
-    """A second line of defence for the cache: it can build the model's records, and call nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if module.startswith("loopfuse.model.") and name.isidentifier():
-            found = super().find_class(module, name)
-            if isinstance(found, type) and found.__module__ == module:
-                return found
-        raise pickle.UnpicklingError(f"a finding may hold only the data of loopfuse.model, not {module}.{name}")
 
 
 class _Versions:

@@ -53,10 +53,12 @@ class Cache:
 
     def groups(self, files: Mapping[str, Indexed], connect: Callable[[], Groups]) -> Groups:
         """Keep today's files in place of the old, and give their groups."""
-        self._files = {path: tuple(indexed) for path, indexed in files.items() if indexed.digest}
-        key = self._key(sorted(self._files))
-        if key != self._grouping[0]:
-            self._grouping, self._changed = (key, connect()), True
+        now = {path: tuple(indexed) for path, indexed in sorted(files.items()) if indexed.digest}
+        if now != self._files:
+            self._files, self._changed = now, True
+            links = digest(b"".join(os.fsencode(path) + b"\0" + digest(files[path].imports) for path in now))
+            if links != self._grouping[0]:
+                self._grouping = links, connect()
             keys = map(self._key, self._grouping[1])
             self._findings = {key: self._findings[key] for key in keys if key in self._findings}
         return self._grouping[1]

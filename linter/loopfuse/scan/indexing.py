@@ -1,9 +1,9 @@
 """The first task: from a file to its summary."""
 
-import marshal
 from typing import Any, NamedTuple
 
 from loopfuse.discover.sources import Unreadable, load_source, read_bytes
+from loopfuse.scan.packing import pack
 from loopfuse.scan.result import Failure
 from loopfuse.scan.store import digest
 
@@ -12,7 +12,8 @@ Batch = list[tuple[str, bytes | None]]  # paths, with the content of one that is
 
 class Indexed(NamedTuple):
     digest: bytes  # of the content; empty if that could not be had, and then nothing is cached
-    summary: bytes = b""  # marshalled, so that it passes between processes and through the cache unopened
+    summary: bytes = b""  # packed
+    imports: bytes = b""  # that part of it, which is all that grouping needs
     directives: tuple[Any, ...] = ()
     problem: tuple[str, int, int] | None = None  # why it is unreadable, with the line and column
 
@@ -31,7 +32,8 @@ def _index(path: str, data: bytes | None) -> Indexed | Failure:
         data = read_bytes(path) if data is None else data
         content = digest(data)
         text, tree = parse(load_source(path, data).text)
-        return Indexed(content, marshal.dumps(tuple(summarise(path, text, tree))), directives(text))
+        summary = summarise(path, text, tree)
+        return Indexed(content, pack(tuple(summary)), pack(summary.imports), directives(text))
     except Unreadable as error:
         return Indexed(content, problem=(error.cause, error.line, error.column))
     except BaseException as error:  # a panic in libcst's parser is no Exception

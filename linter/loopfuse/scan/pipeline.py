@@ -1,6 +1,5 @@
 """Discover, index, group, analyse: each step takes what it can from the cache, and shares the rest among workers."""
 
-import marshal
 import os
 import pickle
 from bisect import bisect_left
@@ -15,9 +14,10 @@ from loopfuse.discover.sources import Unreadable, read_bytes
 from loopfuse.model.findings import Finding
 from loopfuse.model.places import Place
 from loopfuse.model.settings import Settings
-from loopfuse.scan.analysing import MAX_FAILURES, Analysed, Group, Reader, analyse, load_findings, run_rules
+from loopfuse.scan.analysing import MAX_FAILURES, Analysed, Group, Reader, analyse, run_rules
 from loopfuse.scan.cache import Cache, Groups
 from loopfuse.scan.indexing import Batch, Indexed, index_batch
+from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.result import Failure, ScanResult
 from loopfuse.scan.store import digest
 from loopfuse.scan.workers import Workers
@@ -51,9 +51,9 @@ def scan(
             if (kept := run.cache.findings(group)) is None:
                 stale.append(group)
             else:
-                findings += load_findings(kept)
+                findings += unpack(kept)
         for group, analysed in run.analyse(stale, run_rules):
-            findings += load_findings(analysed.values)
+            findings += unpack(analysed.values)
             if not analysed.failures:
                 run.cache.keep_findings(group, analysed.pins, analysed.values)
         return run.finish(findings)
@@ -147,8 +147,9 @@ class _Run:
     def connect(self) -> Groups:
         from loopfuse.index import Summary, connected
 
-        blobs = (self.indexed[path].summary for path in sorted(self.indexed))
-        summaries = [Summary(*marshal.loads(blob)) for blob in blobs if blob]
+        empty = Summary._make([None] * len(Summary._fields))  # so that `connected` can come to depend on nothing else
+        files = sorted((path, indexed.imports) for path, indexed in self.indexed.items() if indexed.summary)
+        summaries = [empty._replace(path=path, imports=unpack(imports)) for path, imports in files]
         return [sorted(summary.path for summary in group) for group in connected(summaries)]
 
     def analyse(self, groups: Groups, reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
@@ -176,7 +177,7 @@ class _Run:
             failures.append(Failure(files.pop(at)[0], _DIED))
             if result := self.workers.alone(function, dict(files)):
                 return result._replace(failures=failures + result.failures)
-        return Analysed(pickle.dumps([]), {}, [*failures[:-1], failures[-1].among(len(files) + 1)])
+        return Analysed(pack([]), {}, [*failures[:-1], failures[-1].among(len(files) + 1)])
 
     def own_up(self, under_way: Sequence[str]) -> None:
         """A death that did not come again is still no clean run."""
