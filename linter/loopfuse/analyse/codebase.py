@@ -34,11 +34,11 @@ class Codebase:
 
     def spellings(self, name: str) -> Iterator[tuple[Module, str]]:
         """Each module that uses a name, with what it calls it there."""
-        for module in self.containing(name):
-            yield module, name
-            for original, renamed in module.summary.renames:
-                if original == name:
-                    yield from ((user, renamed) for user in self.containing(renamed))
+        names = [name]
+        for spelt in names:
+            for module in self.containing(spelt):
+                yield module, spelt
+                names += [new for old, new in module.summary.renames if old == spelt and new not in names]
 
     def calls_on_line(self, module: Module, line: int) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls that span a line, decorators included, with the scope in which each is read."""

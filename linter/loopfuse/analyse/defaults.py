@@ -11,10 +11,22 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from loopfuse.analyse import options
+from loopfuse.analyse.folding import folded
 from loopfuse.analyse.inference import Caller, Inference
 from loopfuse.analyse.objects import Class, External, Function, Instance, Namespace
 from loopfuse.analyse.scopes import Binding, Expr, Scope
-from loopfuse.analyse.syntax import LOOPS, contains, end, keyword, last_name, start, variable, variables, words
+from loopfuse.analyse.syntax import (
+    LOOPS,
+    contains,
+    end,
+    keyword,
+    last_name,
+    spelling,
+    start,
+    variable,
+    variables,
+    words,
+)
 from loopfuse.analyse.tracing import through_imports
 from loopfuse.analyse.values import OPERATORS, SOMETHING, UNKNOWN, Vague, Value, Values, apply, truth, union
 from loopfuse.catalog import vocabulary
@@ -65,7 +77,18 @@ class Defaults:
         if name == function.receiver:
             return SOMETHING
         callers = self.inference.callers(function)
-        return union(*(self.passed(c.argument(function, name), c.scope) or default for c in callers)) or default
+        found = [self.passed(c.argument(function, name), c.scope) or default for c in callers]
+        # Where only its own recursion calls a function, the first call comes from outside.
+        is_left_out = any(each is default for each in found)
+        is_entry = not is_left_out and all(
+            c.scope is function or function in self._only_caller(c.scope) for c in callers
+        )
+        return union(default if is_entry and (binding.value or not callers) else (), *found) or UNKNOWN
+
+    def _only_caller(self, function: Scope) -> set[Scope]:
+        named = function.is_function and function.name.isidentifier() and function.name != "__init__"
+        found = {caller.scope for caller in self.inference.callers(function)} if named else set()
+        return found if len(found) == 1 else set()
 
     def written_default(self, binding: Binding) -> Values:
         return self.of(binding.value, binding.scope.parent or binding.scope) if binding.value else UNKNOWN
@@ -154,6 +177,7 @@ class Reader:
         self.inference = defaults.inference
         self.scope = scope
         self.call = call
+        self.given: Assumed = {}  # what one chain of callers puts in parameters and in their attributes
         self.nesting: int = call[1].nesting + 1 if call else 0
 
     def value(self, node: ast.expr, assumed: Assumed | None = None) -> Values:
@@ -167,7 +191,7 @@ class Reader:
         here = Expr(node, self.scope)
         match node:
             case ast.Name() | ast.Attribute() | ast.Subscript():
-                return self.value(node) if assumed else self._variable(node)
+                return self.value(node) if assumed else self._folded(node, self._variable(node))
             case ast.UnaryOp(op=ast.Not()):
                 answer = truth(self.value(node.operand, assumed))
                 return UNKNOWN if answer is None else (Value(not answer, here),)
@@ -231,7 +255,8 @@ class Reader:
             return last
         if not goes_on and truth(last):
             found = union(value if value.is_known else SOMETHING[0] for value in found)
-        return union(found, last if goes_on else self._unless_unset(test, last))
+        is_settled = goes_on or all(value.is_known for value in self.value(test, assumed))
+        return union(found, last if is_settled else self._unless_unset(test, last))
 
     @staticmethod
     def _unless_unset(test: ast.expr, found: Values) -> Values:
@@ -305,8 +330,23 @@ class Reader:
             return self._before(node, name, self._on_entry(name, node))
         return self._from_outside(node)
 
+    def _folded(self, node: ast.expr, found: Values) -> Values:
+        """A limit that is worked out from a module's constants in a way that this reader does not follow."""
+        is_unpacked = isinstance(node, ast.Name) and node.id.isupper()
+        if not (is_unpacked or isinstance(node, ast.Subscript) or last_name(node) == "value"):
+            return found
+        if found != UNKNOWN or not words(ast.unparse(node)) & vocabulary.LIMIT:
+            return found
+        bindings = through_imports(
+            self.inference, self.inference.codebase.lookup(spelling(node).partition(".")[0], self.scope)
+        )
+        is_constant = len(bindings) == 1 and bindings[0].scope.parent is None and bindings[0].how != "import"
+        return (folded(node, bindings[0].scope) if is_constant else ()) or found
+
     def _from_outside(self, node: ast.expr) -> Values:
         defaults, inference = self.defaults, self.inference
+        if self.given and (given := self.given.get(variable(node) or "")):
+            return given
         if isinstance(node, ast.Name):
             bindings = inference.codebase.lookup(node.id, self.scope)
             if any(
@@ -347,6 +387,8 @@ class Reader:
             return UNKNOWN
         if binding.how != "parameter":
             return ()
+        if name in self.given:
+            return self.given[name]
         if not self.call:
             return self.defaults.parameter(binding)
         caller, reader = self.call

@@ -12,7 +12,7 @@ from loopfuse.analyse.objects import External, Objects
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import arguments, last_name, spelling, variables, walk, words
 from loopfuse.analyse.tracing import assigned
-from loopfuse.catalog import models, waiting
+from loopfuse.catalog import models, vocabulary, waiting
 from loopfuse.catalog.models import JobApi, ModelApi
 from loopfuse.model.settings import Settings
 
@@ -136,7 +136,15 @@ class Effects:
         to_provider = re.search(models.MODEL_HOSTS, joined)
         if last_name(call.func) == "get" or ("GET" in texts and "POST" not in texts):
             polls = to_provider or re.search(r"/v1/(batches|predictions|videos)|/threads/.*/runs", joined)
-            return Request("poll", spelt, job=models.HTTP_JOB) if polls and "/models" not in joined else None
+            reads_status = (
+                re.search(r"""['".](?:\w+_)?(?:status|state|done)\b""", scope.text)
+                or words(scope.name) & vocabulary.STATUS
+            )
+            return (
+                Request("poll", spelt, job=models.HTTP_JOB)
+                if polls and reads_status and "/models" not in joined
+                else None
+            )
         has_prompt = texts & models.PROMPT_KEYS and texts & models.TUNING_KEYS
         if to_provider or has_prompt or re.search(models.MODEL_URLS, joined):
             return Request("request", spelt, bool(to_provider) or not re.search(models.LOCAL_URLS, joined))
@@ -168,9 +176,10 @@ class Effects:
         if last_name(call.func) not in waiting.RUNNERS:
             return None
         for given in call.args:
-            inner = given.body.func if isinstance(given, ast.Lambda) and isinstance(given.body, ast.Call) else given
-            if found := self._waits(inner, self.inference.called(inner, scope), False):
-                return found
+            parts = walk(given.body) if isinstance(given, ast.Lambda) else ()
+            for inner in [part.func for part in parts if isinstance(part, ast.Call)] or [given]:
+                if found := self._waits(inner, self.inference.called(inner, scope), False):
+                    return found
         return None
 
     def _waits(self, node: ast.expr, callees: Callees, has_arguments: bool) -> str | None:

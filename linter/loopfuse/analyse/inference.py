@@ -17,6 +17,7 @@ from loopfuse.catalog.python import (
     COLLECTION_TYPES,
     COMMON_METHODS,
     GENERIC_METHODS,
+    IMPORTERS,
     PASS_THROUGH,
     PROPERTIES,
     SAME_COLLECTION,
@@ -277,7 +278,18 @@ class Inference:
         if not bindings:
             made = "" if isinstance(owner, Class) else "()"
             found.append(tuple(External(f"{base}{made}.{name}") for base in self.library_bases(owner.scope)))
+            found += [self.attribute(wrapped, name) for wrapped in self._proxied(lineage)]
         return _merged(found)
+
+    def _proxied(self, lineage: list[Scope]) -> Objects:
+        """The objects to which a class's `__getattr__` hands unknown names."""
+        methods = [binding.defined for owner in lineage for binding in owner.contents.bindings.get("__getattr__", ())]
+        return _merged(
+            self.infer(value.args[0], method)
+            for method in filter(None, methods)
+            for value in method.contents.returns
+            if isinstance(value, ast.Call) and last_name(value) == "getattr" and value.args
+        )
 
     def bases(self, owner: Scope) -> Objects:
         listed = getattr(owner.node, "bases", ())
@@ -313,7 +325,7 @@ class Inference:
     def _returned(self, function: Scope) -> Objects:
         annotation = getattr(function.node, "returns", None)
         declared = self.annotated(annotation, function.parent or function) if annotation else ()
-        if declared and declared != (Collection(),):
+        if declared and declared != (Collection(),) and "Callable" not in ast.unparse(annotation or function.node):
             return declared
         if yields := function.contents.yields:
             return (Collection(tuple(Expr(given.value, function) for given in yields if given.value)),)
@@ -341,6 +353,11 @@ class Inference:
             name = getattr(call.args[1], "value", None)
             owners = self.infer(call.args[0], scope) if isinstance(name, str) else ()
             return _merged(self.attribute(owner, str(name)) for owner in owners)
+        if callee.path in IMPORTERS and call.args and isinstance(module := getattr(call.args[0], "value", None), str):
+            return (self._import(module, scope.module),)
+        if callee.path == "builtins.dict" and call.args:
+            given = self.infer(call.args[0], scope)
+            return (Collection(typed=self.elements(self.elements(given), 1) or self.elements(given)),)
         if callee.path in PASS_THROUGH and len(call.args) > PASS_THROUGH[callee.path]:
             return self.infer(call.args[PASS_THROUGH[callee.path]], scope)
         if callee.path in SAME_COLLECTION:
@@ -417,6 +434,9 @@ class Inference:
         if owner:
             heirs = self.descendants(owner)
             names = [owner.name, *(heir.name for heir in heirs if "__init__" not in heir.contents.bindings)]
+            for each in (owner, *heirs):
+                made = self.uses("cls", each.module) if "classmethod" in each.module.summary.words else ()
+                yield from made
             for heir in heirs if function is not owner else ():
                 for binding in heir.contents.bindings.get("__init__", ()):
                     calls = binding.defined.contents.calls if binding.defined else ()

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph
 from loopfuse.analyse.jobs import job_of
@@ -36,10 +37,16 @@ def loop_cycles(tools: Tools) -> Iterator[Cycle]:
                 yield cycle
 
 
+def judge_loop(tools: Tools, loop: Loop, reader: Reader) -> Cycle | None:
+    """The verdict with the values that one caller gives."""
+    links = repeated_links(tools, loop, reader.scope)
+    return _Loop(tools, loop, reader.scope, links, reader).verdict() if links else None
+
+
 class _Loop:
-    def __init__(self, tools: Tools, loop: Loop, scope: Scope, links: list[Link]) -> None:
+    def __init__(self, tools: Tools, loop: Loop, scope: Scope, links: list[Link], reader: Reader | None = None) -> None:
         self.tools, self.loop, self.scope, self.links = tools, loop, scope, links
-        self.reader = tools.defaults.reader(scope)
+        self.reader = reader or tools.defaults.reader(scope)
         calls = tools.reach.notes(links[0])
         self.blank = Cycle(scope.place(loop), "loop", scope.qualified_name, "unknown", "", calls=calls)
 
@@ -66,7 +73,7 @@ class _Loop:
         return "sleep" in named or (bool(named & vocabulary.STATUS) and not named & {"more", "page", "cursor", "after"})
 
     def _judged(self) -> Cycle:
-        return self.tools.judge(self.scope, self._draw, self.blank)[0]
+        return self.tools.judge(self.scope, self._draw, self.blank, reader=self.reader)[0]
 
     def _draw(self, builder: CallBuilder, root: Frame) -> Graph:
         loop, context = self.loop, builder.leaving(root)

@@ -6,6 +6,7 @@ from functools import cached_property
 from loopfuse.analyse.loops import loop_cycles
 from loopfuse.analyse.recursion import recursion_cycles
 from loopfuse.analyse.tools import Tools
+from loopfuse.analyse.wrappers import decorator_cycles
 from loopfuse.index import Summary
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
@@ -21,5 +22,6 @@ class Project:
     @cached_property
     def cycles(self) -> list[Cycle]:
         """Everything that can repeat a model call, in the order of the files."""
-        found = [*loop_cycles(self.tools), *recursion_cycles(self.tools)]
+        loops = list(loop_cycles(self.tools))
+        found = [*loops, *decorator_cycles(self.tools, loops), *recursion_cycles(self.tools)]
         return sorted(found, key=lambda cycle: cycle.place)

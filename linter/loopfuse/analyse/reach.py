@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from loopfuse.analyse.effects import Effects, Request
 from loopfuse.analyse.inference import Caller, declares
-from loopfuse.analyse.objects import Collection, Function, Instance
+from loopfuse.analyse.objects import Function, Instance, Objects
 from loopfuse.analyse.scopes import Binding, Module, Scope
 from loopfuse.analyse.seeds import seed_lines
 from loopfuse.analyse.syntax import arguments, contains, last_name, source, spelling, start
@@ -49,6 +49,7 @@ class Reach:
         self._nearest: dict[Scope, Link] = {}  # the first step of a short way to a request, a model's before a poll
         self._asks_model: set[Scope] = set()
         self._examined: set[ast.Call] = set()
+        self._makers = {"pipeline"}  # the functions that return something callable which reaches a model
         self._watchers: dict[Scope, list[Link]] = {}
         self._names: set[tuple[str, Module | None, bool]] = set()
         self._lines: deque[tuple[Module, int, str]] = deque(seed_lines(self.codebase, effects.settings))
@@ -103,31 +104,34 @@ class Reach:
         while self._lines:
             module, line, name = self._lines.popleft()
             for scope in module.scope.at_line(line):
+                is_called = False
                 for call in scope.contents.calls:
-                    spans = call.lineno <= line <= (call.end_lineno or line)
-                    if spans and (last_name(call.func) == name or name in map(last_name, arguments(call))):
-                        self._examine(call, scope)
-                self._follow_aliases(scope, line, name)
+                    if call.lineno <= line <= (call.end_lineno or line):
+                        if last_name(call.func) == name or name in map(last_name, arguments(call)):
+                            self._examine(call, scope)
+                        is_called |= last_name(call.func) == name and not isinstance(call.func, ast.Subscript)
+                self._follow_aliases(scope, line, name, is_called)
 
-    def _follow_aliases(self, scope: Scope, line: int, name: str) -> None:
+    def _follow_aliases(self, scope: Scope, line: int, name: str, is_called: bool) -> None:
         """Where a name that is bound on this line can now be called to reach a model, search for that name too."""
-        for table in (scope.contents.bindings, scope.contents.attributes):
+        if is_called and not name[:1].isupper() and name not in self._makers:
+            return
+        contents = scope.contents
+        for table in (contents.bindings, contents.attributes):
             for alias, bindings in table.items():
                 for binding in bindings:
                     written = binding.value or binding.annotation
-                    if written and start(binding.target)[0] <= line <= (written.end_lineno or 0):
-                        if alias != name and self._carries(binding, name):
-                            local = scope.is_function and table is scope.contents.bindings
-                            shared = scope.parent is None and not local
-                            self._search(alias, None if shared else scope.module)
+                    spans = written and start(binding.target)[0] <= line <= (written.end_lineno or 0)
+                    if spans and alias != name and self._carries(self.inference.bound_to(binding)):
+                        self._search(alias, scope.module if scope.parent else None)
+        for value in contents.returns:
+            if value.lineno <= line <= (value.end_lineno or 0) and self._carries(self.inference.infer(value, scope)):
+                self._makers.add(scope.name)
+                self._search(scope.name)
 
-    def _carries(self, binding: Binding, name: str) -> bool:
-        value = binding.value
-        if isinstance(value, ast.Call) and last_name(value) == name and not name[:1].isupper() and name != "pipeline":
-            return False
-        found = self.inference.bound_to(binding)
-        if any(isinstance(each, Collection) and each.parts for each in found):
-            found = self.inference.elements(found)
+    def _carries(self, found: Objects) -> bool:
+        for _ in range(2):
+            found = (*found, *self.inference.elements(found))
         for each in found:
             for callee in self.inference.invoked(each) if isinstance(each, Instance | Function) else ():
                 if isinstance(callee, Function) and callee.scope in self._nearest:

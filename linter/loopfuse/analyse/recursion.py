@@ -4,9 +4,11 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.flow.builder import Context
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph, Node
+from loopfuse.analyse.flow.passes import LEVEL
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
 from loopfuse.analyse.inference import Caller, deferred
@@ -33,6 +35,12 @@ def recursion_cycles(tools: Tools) -> Iterator[Cycle]:
             inside = {member: {c: t for c, t in calls[member].items() if t in members} for member in members}
             if cycle := _Recursion(tools, inside).verdict():
                 yield cycle
+
+
+def deepest_request(tools: Tools, calls: Calls, reader: Reader) -> int | None:
+    """How many calls of the reader's function can be open when a request is made, at the leaves or on the way."""
+    blank = Cycle(reader.scope.place(), "recursion", reader.scope.qualified_name, "unknown", "")
+    return tools.judge(reader.scope, _Recursion(tools, calls)._draw, blank, _Levels, reader)[0].passes
 
 
 def _sure_target(tools: Tools, link: Link) -> Scope | None:
@@ -97,6 +105,17 @@ class _Drawing(CallBuilder):
             entry = self.write(key, call, given, entry, context, "set" if given else "other")
             entry.copied = frame.key(given) if given else None
         return self.jump(call, f"it calls `{target.name}`", context, [(entry, ""), (following, "")])
+
+
+class _Levels(_Drawing):
+    """Has every way round need a proof, and not only those that make a request."""
+
+    def call(self, call: ast.Call, following: Node, context: Context, used: bool) -> Node:
+        entry, frame = super().call(call, following, context, used), context.frame
+        if frame.depth == 0 and call in self.calls.get(frame.scope, {}):
+            entry = self.node("request", call, frame, entry)
+            entry.link, entry.label = self.reach.link(call, frame.scope), LEVEL
+        return entry
 
 
 def _caller(drawing: CallBuilder, link: Link, target: Scope) -> Caller:
@@ -205,6 +224,10 @@ class _Recursion:
             and rebound.intersection(node.frame.reads(node.syntax))  # type: ignore[arg-type]
             if not any(gauge.test is node and gauge.trend.direction for gauge in analysis.gauges)
         ]
+        # A mode on the object that is switched on the way round may close the branch through code that is not drawn.
+        switched = [node for node in region.having("write") if node.key.startswith("0:self.") and node.frame.depth == 0]
+        if any(isinstance(getattr(node.value, "value", None), bool) for node in switched):
+            obscure += [node for node in leaving if (node.frame.key(node.syntax) or "").startswith("0:self.")]
         fails = any(label in ("raise", "unlikely") for labels in region.labels().values() for label in labels)
         driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
         if obscure or not driven:

@@ -1,12 +1,14 @@
 """The shared parts of the analysis of one project."""
 
+import sys
 from collections.abc import Callable, Sequence
 
 from loopfuse.analyse.codebase import Codebase
-from loopfuse.analyse.defaults import Defaults
+from loopfuse.analyse.defaults import Defaults, Reader
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.enclosing import Enclosing
 from loopfuse.analyse.flow.builder import TooLarge
+from loopfuse.analyse.flow.callees import Callees
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph
 from loopfuse.analyse.flow.raising import Raising
@@ -19,7 +21,7 @@ from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
 _CALLEE_DEPTHS = (4, 2, 1)
-_MOST_CALLEE_NODES = 2000
+_MOST_CALLEE_NODES = 1200
 
 
 class Tools:
@@ -35,6 +37,7 @@ class Tools:
         self.enclosing = Enclosing(self.effects, self.defaults)
         self.reach = Reach(self.effects)
         self.raising = Raising(self.reach)
+        self.callees = Callees(self.reach)
 
     def judge(
         self,
@@ -42,21 +45,23 @@ class Tools:
         draw: Callable[[CallBuilder, Frame], Graph],
         blank: Cycle,
         builder: type[CallBuilder] = CallBuilder,
+        reader: Reader | None = None,
     ) -> tuple[Cycle, Judge]:
         """Judge a cycle by its own statements, and if they prove nothing, again with its callees drawn in."""
 
-        def attempt(depth: int, most_nodes: int) -> tuple[CallBuilder, Judge]:
-            root = Frame(self.defaults.reader(scope))
-            drawing = builder(self.reach, self.raising, self.defaults, root, depth, most_nodes)
+        def attempt(wanted: set[Scope], depth: int, most_nodes: int) -> tuple[CallBuilder, Judge]:
+            root = Frame(reader or self.defaults.reader(scope))
+            drawing = builder(self.callees, self.raising, root, wanted, depth, most_nodes)
             return drawing, Judge(draw(drawing, root), self.reach, blank)
 
-        drawing, judge = attempt(0, 10**9)
+        drawing, judge = attempt(set(), 0, sys.maxsize)
         cycle = judge.verdict()
-        if not drawing.skipped or cycle.verdict == "paced" or (cycle.verdict == "bounded" and judge.is_self_contained):
+        if cycle.verdict == "paced" or (cycle.verdict == "bounded" and judge.is_self_contained):
             return cycle, judge
-        for depth in _CALLEE_DEPTHS:
+        wanted = self.callees.worth_drawing(drawing.met, drawing.nodes)
+        for depth in _CALLEE_DEPTHS if wanted or drawing.has_properties else ():
             try:
-                _, deeper = attempt(depth, len(drawing.nodes) + _MOST_CALLEE_NODES)
+                _, deeper = attempt(wanted, depth, len(drawing.nodes) + _MOST_CALLEE_NODES)
             except TooLarge:
                 continue
             return deeper.verdict(), deeper

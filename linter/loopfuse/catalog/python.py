@@ -17,6 +17,7 @@ COLLECTION_TYPES = {
 PROPERTIES = frozenset({"property", "cached_property", "computed_field"})
 # Calls whose result stands for one of their arguments, and its position.
 PASS_THROUGH = {"functools.partial": 0, "copy.copy": 0, "copy.deepcopy": 0, "typing.cast": 1, "asyncio.run": 0}
+IMPORTERS = ("importlib.import_module", "builtins.__import__")
 SAME_COLLECTION = frozenset(
     [f"builtins.{name}" for name in ("list", "tuple", "set", "sorted", "reversed", "enumerate", "zip", "iter")]
     + ["itertools.cycle", "itertools.chain", "collections.deque", "tqdm.tqdm"]

@@ -26,8 +26,9 @@ STOP_FLAG = _set(
 # Calls that take the next piece of work from outside, and the variables of paging.
 FETCH = _set(
     """next read readline pop lpop rpop fetch fetchone fetchmany claim poll dequeue take pending new unread updates page
-    batch cursor more offset islice inbox mailbox queue drain capture acquire lease unprocessed"""
+    batch cursor more offset islice inbox mailbox queue drain capture acquire lease unprocessed receive recv assigned"""
 )
+WORK = _set("task tasks job jobs event events request requests work item items ticket tickets email emails updates")
 STATUS = _set("status state done ready complete completed finished succeeded pending progress processing ended")
 SETTINGS = _set("kwargs kw config cfg conf settings options opts params args environ env configurable")
 COMMAND_LINE = _set("args opts opt options flags arguments")
@@ -41,3 +42,15 @@ MONEY = _set("cost usd dollars spend spent price")
 # They tell a reply that is asked for again because it would not do from one that is acted on.
 CHECKING = _set("valid validate invalid parse parsed json loads match error errors status retry retries none choices")
 ACTING = _set("tool tools function action actions step execute observation done finish finished final append")
+FAILURE = _set(
+    "error exception failure failed fail limit limited timeout retry retryable invalid overloaded unavailable busy"
+)
+# Helpers through which a loop's limit is commonly kept.
+BOOKKEEPING = (
+    LIMIT
+    | EXHAUSTED
+    | _set(
+        """check enforce record track increment count tick charge consume spend usage done finished should input ask confirm
+    approve reset advance"""
+    )
+)

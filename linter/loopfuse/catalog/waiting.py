@@ -2,7 +2,7 @@
 
 PERSON = (
     r"^(builtins\.input|getpass\.getpass|sys\.stdin\.(buffer\.)?read\w*|(click|typer)\.(prompt|confirm|getchar|pause)|"
-    r"rich\..*\.(ask|input)|prompt_toolkit\..*prompt(_async)?|questionary\..*ask\w*|(InquirerPy|inquirer)\..*|"
+    r"rich\..*\.(ask|input)|prompt_toolkit\..*(prompt|run)(_async)?|questionary\..*ask\w*|(InquirerPy|inquirer)\..*|"
     r"aioconsole\.ainput|msvcrt\.getw?ch|keyboard\.(wait|read_\w+)|readchar\.\w+|langgraph\.types\.interrupt|"
     r"speech_recognition\..*\.listen|sounddevice\.(wait|rec)|pyaudio\..*\.read|streamlit\.chat_input)$"
 )

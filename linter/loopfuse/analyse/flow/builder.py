@@ -34,6 +34,7 @@ class Context:
     result: str | None = None  # the key that receives a returned value
     is_handled: bool = False  # whether any handler in the graph is listening
     handling: tuple[str | None, Lineage] | None = None  # in a handler: its variable, and what it caught
+    catches_own: bool = False  # whether a handler waits for one of the project's own exceptions
 
 
 def _remembered(make: Callable[[], Node]) -> Callable[[], Node]:
@@ -283,7 +284,7 @@ class Builder:
                 edges = known[raised] = []
                 for types, entry in handlers:
                     sees = self.raising.sees(types, context.frame.scope, raised)
-                    if sees != "never":
+                    if sees not in ("never", "if raised"):
                         edges.append((entry, "unlikely" if sees == "rarely" else "raise"))
                     if sees == "always":
                         break
@@ -291,7 +292,11 @@ class Builder:
                     edges += context.on_raise(raised)
             return known[raised]
 
-        return replace(context, on_raise=route, is_handled=context.is_handled or bool(handlers))
+        own = any(
+            self.raising.sees(types, context.frame.scope, None) in ("rarely", "if raised") for types, _ in handlers
+        )
+        listens = context.is_handled or bool(handlers)
+        return replace(context, on_raise=route, is_handled=listens, catches_own=context.catches_own or own)
 
     def _finally(self, node: ast.Try, context: Context) -> Context:
         """A context whose jumps each pass through their own copy of the `finally` block."""
@@ -309,7 +314,8 @@ class Builder:
 
         jumps = through(context.on_break), through(context.on_continue), through(context.on_return)
         swallows = any(isinstance(statement, ast.Continue) for statement in node.finalbody)
-        return Context(context.frame, *jumps, route, context.result, context.is_handled or swallows, context.handling)
+        context_inside = replace(context, on_raise=route, is_handled=context.is_handled or swallows)
+        return replace(context_inside, on_break=jumps[0], on_continue=jumps[1], on_return=jumps[2])
 
     def _raised(self, node: ast.Raise, context: Context) -> Lineage:
         if context.handling and (node.exc is None or last_name(node.exc) == context.handling[0]):

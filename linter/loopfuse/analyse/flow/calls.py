@@ -3,55 +3,21 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.defaults import Defaults, Reader
+from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.flow.builder import Builder, Context, Edges
+from loopfuse.analyse.flow.callees import MOST_OVERRIDES, Callees, is_small
 from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.flow.raising import Raising
 from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Class, Function, Instance
-from loopfuse.analyse.reach import Link, Reach
+from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped, words
-from loopfuse.catalog import python, vocabulary
+from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped
+from loopfuse.catalog import python
 
-_MOST_OVERRIDES = 4
-_LONGEST_CALLEE = 400
-_MATTERS = re.compile(
-    r"[-+]=|[^-][<>]|(input|sleep|append|pop|recv|receive|ask|prompt|exit)\(|get\(\)|self\.\w+ =|raise "
-)
-_BOOKKEEPING = frozenset(
-    [
-        "check",
-        "enforce",
-        "record",
-        "track",
-        "increment",
-        "count",
-        "tick",
-        "charge",
-        "consume",
-        "spend",
-        "usage",
-        "done",
-        "finished",
-        "should",
-        "continue",
-        "wait",
-        "input",
-        "ask",
-        "confirm",
-        "approve",
-        "reset",
-        "advance",
-        "next",
-        "step",
-    ]
-)
-_BOOKKEEPING |= vocabulary.LIMIT | vocabulary.EXHAUSTED
 _CHANGES: dict[str, Change] = {
     **dict.fromkeys(python.GROWS, "grow"),
     **dict.fromkeys(python.MAY_GROW, "extend"),
@@ -62,13 +28,16 @@ _CHANGES: dict[str, Change] = {
 
 class CallBuilder(Builder):
     def __init__(
-        self, reach: Reach, raising: Raising, defaults: Defaults, root: Frame, depth: int, most_nodes: int
+        self, callees: Callees, raising: Raising, root: Frame, wanted: set[Scope], depth: int, most_nodes: int
     ) -> None:
-        super().__init__(reach, raising, root, most_nodes)
-        self.defaults = defaults
-        self.inference = reach.inference
+        super().__init__(callees.reach, raising, root, most_nodes)
+        self.callees = callees
+        self.defaults = root.reader.defaults
+        self.inference = callees.inference
+        self.wanted = wanted
         self.depth = depth
-        self.skipped = False  # whether a larger depth would draw more
+        self.met: list[tuple[ast.Call, Scope]] = []  # the calls of the project's own functions that were not drawn
+        self.has_properties = False
 
     def effects(self, expression: ast.expr, following: Node, context: Context, used: bool = True) -> Node:
         in_test = following.kind == "test"
@@ -113,49 +82,29 @@ class CallBuilder(Builder):
                 return self.node("guard", call, frame, following)
             if any(external.path in python.EXITS for external in callees.externals):
                 return self.done if frame.depth == 0 else self.failed
-        if chosen := self._worth_drawing(call, functions, link, context):
+        if chosen := self._worth_drawing(call, functions, frame):
             return self._draw(call, chosen, following, context, used)
         if is_plain and not (context.is_handled and name in python.PARSERS):
             return following
         kind: Kind = "request" if link else "call"
         made = self.node(kind, call, frame, following)
         made.link, made.key = link, (owner or "") if link or functions else ""
-        if context.is_handled:
+        if context.is_handled and name != "submit":
             made.edges += self._failures(link, context) if link else _unlikely(context.on_raise(None))
         return made
 
     def _failures(self, link: Link, context: Context) -> Edges:
-        edges = list(context.on_raise(None))
-        if any(label == "unlikely" for _, label in edges):
-            raised = sorted(self.raising.raised_below(link), key=sorted)
-            edges += [edge for lineage in raised for edge in context.on_raise(lineage)]
-        return list(dict.fromkeys(edges))
+        raised = self.raising.raised_in(self.callees.closure(link.targets)) if context.catches_own else []
+        return list(dict.fromkeys(edge for lineage in (None, *raised) for edge in context.on_raise(lineage)))
 
-    def _worth_drawing(
-        self, call: ast.AST, functions: tuple[Function, ...], link: Link | None, context: Context
-    ) -> list[Function]:
-        if not functions or (link and (link.request or link.handed or link.by_parameter)):
+    def _worth_drawing(self, call: ast.Call, functions: tuple[Function, ...], frame: Frame) -> list[Function]:
+        if frame.depth >= self.depth or self.wanted.isdisjoint(function.scope for function in functions):
+            self.met += [(call, frame.scope)] * bool(functions)
             return []
-        frame = context.frame
-        if frame.depth >= self.depth:
-            self.skipped = True
+        bodies = self.callees.of(call, frame.scope)
+        if self.wanted.isdisjoint(bodies) or any(self._is_open(body, frame) or body.is_abstract for body in bodies):
             return []
-        functions = tuple(each for each in functions if not each.scope.is_abstract and each.scope.name != "__init__")
-        if link:
-            functions = tuple(each for each in functions if each.scope in link.targets)
-        named = bool(words(last_name(call)) & _BOOKKEEPING)
-        if len(functions) > _MOST_OVERRIDES and (link or named):
-            functions = (
-                functions[:1] if last_name(getattr(getattr(call, "func", None), "value", call)) == "self" else ()
-            )
-        if len(functions) > _MOST_OVERRIDES or any(self._is_open(each.scope, frame) for each in functions):
-            return []
-        if any(each.scope.last_line - each.scope.first_line > _LONGEST_CALLEE for each in functions):
-            return []
-        if link or named or not isinstance(call, ast.Call):
-            return list(functions)
-        near = frame.depth == 0 or (frame.depth == 1 and not (frame.call and self.reach.reaches(frame.scope)))
-        return list(functions) if near and any(_MATTERS.search(each.scope.text) for each in functions) else []
+        return [function for function in functions if function.scope in bodies]
 
     @staticmethod
     def _is_open(function: Scope, frame: Frame | None) -> bool:
@@ -173,7 +122,13 @@ class CallBuilder(Builder):
             for binding in self.inference.member_bindings(self.inference.ancestors(owner.scope), node.attr)[:1]
             if binding.defined and binding.defined.decorator_names & python.PROPERTIES
         ]
-        chosen = self._worth_drawing(node, tuple(dict.fromkeys(getters)), None, context)
+        chosen = [
+            each
+            for each in dict.fromkeys(getters)
+            if is_small(each.scope) and not self._is_open(each.scope, context.frame)
+        ]
+        self.has_properties |= bool(chosen)
+        chosen = chosen[:MOST_OVERRIDES] if context.frame.depth < self.depth else []
         call = ast.copy_location(ast.Call(node, [], []), node)
         return self._draw(call, chosen, following, context, True, node) if chosen else following
 

@@ -11,10 +11,11 @@ from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.states import is_limit_name
 from loopfuse.analyse.flow.termination import Termination, unit
 from loopfuse.analyse.limits import can_be_read_before, switched_off
-from loopfuse.analyse.syntax import contains, source
+from loopfuse.analyse.syntax import contains, source, words
 from loopfuse.analyse.values import Value, number
+from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Cycle, Limit
-from loopfuse.model.places import Note
+from loopfuse.model.places import Note, Place
 
 _LONGEST_PATH = 10
 _WHY = {
@@ -30,6 +31,8 @@ def can_stop(analysis: Termination, gauge: Gauge) -> bool:
     for _ in range(40):
         if node.kind in ("done", "failed") or (isinstance(node.syntax, ast.Raise) and node.kind == "jump"):
             return True
+        if node.kind == "test" and analysis.taint.decides(node) and len({target for target, _ in node.edges}) > 1:
+            return (gauge.test, "true" if gauge.within == "false" else "false") in analysis.ways_out
         if node.kind in ("head", "request") or not node.edges:
             break
         node = node.edges[0][0]
@@ -85,6 +88,30 @@ def describe(analysis: Termination, gauge: Gauge) -> Limit:
         origin.scope.place(origin.node) if origin else frame.scope.place(written),
         bool(site and frame.depth == 0 and can_be_read_before(written, site, frame.scope)),
     )
+
+
+def own_place(node: Node) -> Place:
+    """Where a node is, or the call that leads to it, in the cycle's own function."""
+    syntax, frame = node.syntax, node.frame
+    while frame.caller and frame.call:
+        syntax, frame = frame.call, frame.caller
+    return frame.scope.place(syntax)
+
+
+def work_left(analysis: Termination, limits: list[Gauge]) -> str | None:
+    """Code for what remains to be done, if the loop's own test is a goal and not a cap on effort."""
+    site = analysis.graph.site
+    for gauge in limits if isinstance(site, ast.While) else ():
+        test, named = gauge.test.syntax, words(source(gauge.test.syntax, 200))
+        if gauge.test.frame.depth or not contains(getattr(site, "test", test), test) or unit(gauge) != "steps":
+            continue
+        if gauge.limit is None and any(node.change == "shrink" for node in gauge.trend.progress):
+            return f"len({ast.unparse(gauge.measure)})" if gauge.within == "true" else None
+        is_effort = named & (vocabulary.COUNTER - {"count", "remaining", "left"}) or named & vocabulary.LIMIT
+        if isinstance(test, ast.Compare) and not is_effort and not gauge.trend.setbacks:
+            sides = [test.left, test.comparators[0]]
+            return ast.unparse(ast.BinOp(sides[gauge.trend.direction > 0], ast.Sub(), sides[gauge.trend.direction < 0]))
+    return None
 
 
 def movement(analysis: Termination, gauge: Gauge) -> str:
@@ -149,6 +176,9 @@ def _leak(analysis: Termination, region: Region, gauge: Gauge, blank: Cycle) -> 
         reason, through = f"`{measure}` is set back inside the cycle, so `{test}` need never stop it.", resets
     elif not moves:
         reason, through = f"One way round does not move `{measure}`, so `{test}` need never stop it.", []
+    elif gauge.trend.copies and region.cycles(lambda node, _: node not in gauge.trend.copies):
+        reason, through = f"One way round does not bring `{measure}` up to date.", []
+        region = region.cycles(lambda node, _: node not in gauge.trend.copies)[0]
     elif gauge.test not in region.nodes or not always_tested:
         reason, through = f"One way round does not test `{test}`.", []
         region = next(iter(region.cycles(lambda node, _: node is not gauge.test)), region)

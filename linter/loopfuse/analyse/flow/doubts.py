@@ -21,6 +21,7 @@ def possible_limit(analysis: Termination, keep: Keep) -> tuple[Node, bool] | Non
     regions = analysis.whole.cycles(keep)
     nodes = list(dict.fromkeys(node for region in regions for node in region.nodes))
     opaque = {gauge.test for gauge in analysis.gauges if gauge.trend.is_opaque}
+    heading = {gauge.test: gauge.within for gauge in analysis.gauges if gauge.trend.by_clock}
     understood = {gauge.test for gauge in analysis.gauges} - opaque
     suspects = {node: False for node in nodes if node not in understood and _may_limit(analysis, node, node in opaque)}
     suspects.update({node: True for node in nodes if _takes_work(analysis, node)})
@@ -30,11 +31,14 @@ def possible_limit(analysis: Termination, keep: Keep) -> tuple[Node, bool] | Non
     for region in regions:
         for node, labels in region.labels().items():
             staying.get(node, set()).update(labels)
+    staying = {n: labels for n, labels in staying.items() if n.kind != "iterate" or suspects[n] or len(labels) > 1}
+    suspects = {node: suspects[node] for node in staying}
     # Those that plainly lead out are closed together; any other, one way at a time.
     closed = {(node, label) for node, labels in staying.items() if len(labels) == 1 for label in labels}
     trials = [(next(node for node in suspects if len(staying[node]) == 1), closed)] if closed else []
     for node in [node for node in suspects if len(staying[node]) > 1][:_MOST_DOUBTS]:
         ways = ["false"] if node.kind == "iterate" and not suspects[node] else sorted(staying[node])
+        ways = [heading[node]] if node in heading and not suspects[node] else ways
         trials += [(node, closed | {(node, label)}) for label in ways]  # type: ignore[misc]
     for node, cut in trials:
         if not analysis.runaway(lambda each, label, cut=cut: keep(each, label) and (each, label) not in cut):  # type: ignore[misc]
@@ -62,6 +66,13 @@ def _may_limit(analysis: Termination, node: Node, is_opaque: bool) -> bool:
     if node.kind != "test" or analysis.states.decided(node) is not None:
         return False
     assert isinstance(syntax, ast.expr)
+    if isinstance(syntax, ast.Compare) and last_name(syntax.left) == "len":
+        size = getattr(syntax.comparators[0], "value", None)
+        if size == 0:
+            is_assertion = any(isinstance(target.syntax, ast.Assert) for target, _ in node.edges)
+            return node.frame.depth == 0 and not is_assertion and _is_walked(analysis, node)
+        if size in (1, 2) and isinstance(syntax.ops[0], ast.Eq):
+            return node.frame.depth == 0  # a test for the first pass
     if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
         return _is_obscure_count(analysis, node, is_opaque)
     if is_opaque and node.frame.depth == 0 and _is_walked(analysis, node):
@@ -113,12 +124,12 @@ def _is_obscure_count(analysis: Termination, node: Node, is_opaque: bool) -> boo
 def _is_walked(analysis: Termination, node: Node) -> bool:
     """Whether a tested variable is a collection being worked through, or a pointer that follows links."""
     assert isinstance(node.syntax, ast.expr)
-    for key in node.frame.reads(node.syntax):
+    if analysis.taint.decides(node):
+        return False
+    for key in (prefix for read in node.frame.reads(node.syntax) for prefix in prefixes(read)):
         for write in analysis.measures.writes.get(key, ()):
-            value = write.value
-            if write.change == "shrink" or (
-                value and key in [p for read in write.frame.reads(value) for p in prefixes(read)]
-            ):
+            reads = write.frame.reads(write.value) if write.value else []
+            if write.change == "shrink" or any(key in prefixes(read) for read in reads):
                 return True
     return False
 
@@ -149,6 +160,13 @@ def _takes_work(analysis: Termination, node: Node) -> bool:
     return bool(named & vocabulary.FETCH) and not named & vocabulary.STOP_FLAG
 
 
+def _fetches_work(analysis: Termination, node: Node) -> bool:
+    if node.frame.depth > 1 or not isinstance(node.syntax, ast.Call) or analysis.taint.decides(node):
+        return False
+    named = words(node.called)
+    return bool(named & (vocabulary.FETCH | {"get", "wait"}) and named & vocabulary.WORK)
+
+
 def _endless(node: Node) -> bool:
     assert isinstance(node.syntax, ast.Call)
     return any(
@@ -173,9 +191,16 @@ def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tupl
     if any(node.kind == "request" or (node.kind != "wait" and taint.decides(node)) for node in exits):
         return None
     if waits := whole.having("wait"):
-        if not any(node.kind == "test" and taint.decides(node) and node.frame.depth == 0 for node in region.nodes):
-            return waits[0], f"It serves {waits[0].label}, and nothing that the model says keeps it going."
-        return None
+        # The model keeps it going if its answer is what chooses between waiting and going on at once.
+        choices = [node for node, _, target in region.exits() if target in whole.edges and node.kind != "wait"]
+        if any(
+            node.kind == "request" or (node.kind in ("test", "iterate") and taint.decides(node)) for node in choices
+        ):
+            return None
+        return waits[0], f"It serves {waits[0].label}, and nothing that the model says keeps it going."
+    fetches = [node for node in region.having("call", "join") if _fetches_work(analysis, node)]
+    if fetches and not region.cycles(lambda node, _: node not in fetches):
+        return fetches[0], f"Each pass needs new work from `{source(fetches[0].syntax, 50)}`."
     tests = [node for node in exits if node.kind == "test" and not _named(node.syntax) & vocabulary.STOP_FLAG]
     if tests:
         return None

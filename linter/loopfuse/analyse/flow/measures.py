@@ -48,8 +48,10 @@ class Trend:
     direction: int = 0
     progress: dict[Node, Move] = field(default_factory=dict)
     setbacks: list[Node] = field(default_factory=list)  # resets, and refills that the model or a failure causes
+    copies: list[Node] = field(default_factory=list)  # where it is only a copy: the writes that bring it up to date
     by_clock: bool = False  # it moves by itself
     is_opaque: bool = False
+    is_uneven: bool = False  # it also moves by amounts that may be nothing
     is_models: bool = False  # it is what the model said, not a count of anything
     keys: set[str] = field(default_factory=set)
 
@@ -121,7 +123,8 @@ class Measures:
             subject = syntax.func.value if is_empty else syntax  # type: ignore[attr-defined]
             trend = self.sum(terms(subject, frame))
             if trend.direction < 0 or trend.is_opaque:
-                return Gauge(test, trend, subject, None, "false" if is_empty else "true")
+                is_number = all(move.size and node.change != "shrink" for node, move in trend.progress.items())
+                return Gauge(test, trend, subject, None, "false" if is_empty else "true", is_number)
             return None
         operator, left, right = syntax.ops[0], syntax.left, syntax.comparators[0]
         if isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn) or isinstance(
@@ -134,6 +137,8 @@ class Measures:
         moving = self.sum(terms(left, frame))
         measure, limit = (left, right) if moving.direction or moving.is_opaque else (right, left)
         if isinstance(operator, ast.Eq | ast.NotEq):
+            if trend.direction > 0 and getattr(right, "value", None) == 0:
+                return None  # a test for 'nothing yet'
             return Gauge(test, trend, measure, limit, "false" if isinstance(operator, ast.Eq) else "true", True)
         ends_true = isinstance(operator, ast.Gt | ast.GtE) == (trend.direction > 0)
         return Gauge(test, trend, measure, limit, "false" if ends_true else "true")
@@ -145,8 +150,10 @@ class Measures:
         for sign, trend in sorted(trends, key=lambda each: not each[1].by_clock):
             total.is_opaque |= trend.is_opaque
             total.is_models |= trend.is_models
+            total.is_uneven |= trend.is_uneven
             total.keys |= trend.keys
             total.setbacks += trend.setbacks
+            total.copies += trend.copies
             if trend.direction and total.direction in (0, sign * trend.direction):
                 total.direction = sign * trend.direction
                 total.progress.update(trend.progress)
@@ -180,6 +187,11 @@ class Measures:
                     pending.append(move.source)
         return found
 
+    def own_family(self, measure: ast.expr, frame: Frame) -> set[str]:
+        """The variables that are a measure itself at some point, as against those of which it is only a copy."""
+        keys = [term.key for term in terms(measure, frame) if term.key]
+        return {member for key in keys for member in self._family(key) if key in self._family(member)}
+
     def _trend(self, key: str) -> Trend:
         family = self._family(key)
         trend = Trend(keys=family)
@@ -195,10 +207,17 @@ class Measures:
         for node, move in moving.items():
             if move.direction == trend.direction:
                 trend.progress.update({node: move} if move.is_sure else {})
+                trend.is_uneven |= not move.is_sure
             elif node.in_handler or self.taint.in_expression(node.value, node.frame):
                 trend.setbacks.append(node)
             else:
                 trend.is_opaque = True
+        own = {member for member in family if key in self._family(member)}
+        copies = [node for node, move in moves.items() if node.key in own and move.source not in own]
+        if any(node.key in own for node in moving):
+            trend.is_opaque |= bool(copies)
+        else:
+            trend.copies = copies
         others = [node for node in writes if node not in moves]
         # A new object in place of the one that held the counter starts the count again.
         owners = {prefix for member in family for prefix in prefixes(member)[:-1]} - family
@@ -221,13 +240,20 @@ class Measures:
     def _derived(self, trend: Trend, writes: list[Node], replaced: list[Node]) -> Trend:
         """The trend of a variable that is worked out afresh each time, such as `elapsed = now() - start`."""
         computed = [node for node in writes if not self._is_fixed(node)]
-        trend.is_models = any(self.taint.holds(key) for key in trend.keys)
+        # A position worked out from the model's answer, such as `found[-1] + 1`, may still only move forward.
+        is_position = any(
+            isinstance(node.value, ast.BinOp) and isinstance(getattr(node.value.right, "value", None), int)
+            for node in computed
+        )
+        trend.is_models = not is_position and any(self.taint.holds(key) for key in trend.keys)
         if len(computed) == 1 and computed[0].change == "set" and computed[0].value and not trend.is_opaque:
             source = self.sum(terms(computed[0].value, computed[0].frame))
             if source.by_clock:
                 source.by_clock, source.progress = False, {computed[0]: Move(source.direction, CLOCK)}
             if source.direction:
                 source.keys |= trend.keys
+                source.copies = computed
+                source.setbacks += [node for node in writes if node not in computed]
                 return source
         trend.is_opaque = not trend.is_models and (trend.is_opaque or bool(computed or replaced))
         return trend

@@ -9,6 +9,7 @@ from loopfuse.analyse.flow.starts import starting_value
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.values import OPERATORS, number
 
+LEVEL = "level"  # labels a node that stands for a recursive call, and is no request itself
 _MOST_WORK = 20_000
 _SAMPLE_STEPS = 3
 Counters = tuple[float, ...]
@@ -19,6 +20,9 @@ class _Counter:
 
     def __init__(self, gauge: Gauge, initial: float, sign: int, offset: float) -> None:
         self.progress = gauge.trend.progress
+        self.resets = {
+            node: number(node.frame.reader.value(node.value)) if node.value else None for node in gauge.trend.setbacks
+        }
         self.initial = initial
         self.tests = {gauge.test: (sign, offset)}
 
@@ -28,6 +32,8 @@ class _Counter:
         return bool(OPERATORS[operator](sign * value + offset, 0))
 
     def moved(self, node: Node, value: float) -> float:
+        if node in self.resets:
+            return self.resets[node] or 0
         move = self.progress[node]
         return value * move.factor if move.factor else value + move.direction * (move.size or 0)
 
@@ -39,6 +45,9 @@ def _counter(analysis: Termination, gauge: Gauge) -> _Counter | None:
         or any(move.size is None and move.factor is None for move in moves)
         or (gauge.within == "false" and gauge.limit is None)
     ):
+        return None
+    own = analysis.measures.own_family(gauge.measure, frame)
+    if gauge.trend.is_opaque or any(node.key not in own for node in (*gauge.trend.progress, *gauge.trend.setbacks)):
         return None
     assert isinstance(syntax, ast.expr)
     sides = [(syntax.left, 1), (syntax.comparators[0], -1)] if isinstance(syntax, ast.Compare) else [(syntax, 1)]
@@ -56,11 +65,16 @@ def _counter(analysis: Termination, gauge: Gauge) -> _Counter | None:
     if number(starts) is None:
         return None
     furthest = min if next(iter(moves)).direction > 0 else max
-    return _Counter(gauge, furthest(value.constant for value in starts), moving[0].sign, offset)
+    counter = _Counter(gauge, furthest(value.constant for value in starts), moving[0].sign, offset)
+    is_known = all(node.change == "set" and value is not None for node, value in counter.resets.items())
+    return counter if is_known else None
 
 
 def most_passes(analysis: Termination) -> int | None:
-    """How many passes can make a request, or None if that depends on something unknown, such as the time."""
+    """How many passes can make a request, or None if that depends on something unknown, such as the time.
+
+    For a recursion it is the deepest level that can make one, since the levels above it may each branch.
+    """
     counters: list[_Counter] = []
     for gauge in dict.fromkeys(analysis.used):
         if counter := _counter(analysis, analysis.measures.gauge(gauge.test) or gauge):
@@ -77,7 +91,7 @@ def most_passes(analysis: Termination) -> int | None:
 def _extrapolated(analysis: Termination, counter: _Counter) -> int | None:
     """With one counter in steps of one, start it close to its limit, and add the passes that this leaves out."""
     moves = list(counter.progress.values())
-    if any(move.size != 1 for move in moves):
+    if counter.resets or any(move.size != 1 for move in moves):
         return _run(analysis, [counter])
     distance = min(abs(sign * counter.initial + offset) for sign, offset in counter.tests.values())
     skipped = math.floor(distance) - 2 * _SAMPLE_STEPS
@@ -92,10 +106,11 @@ def _extrapolated(analysis: Termination, counter: _Counter) -> int | None:
 
 def _run(analysis: Termination, counters: list[_Counter]) -> int | None:
     states = analysis.states
-    moved = {node: index for index, counter in enumerate(counters) for node in counter.progress}
+    moved = {node: index for index, counter in enumerate(counters) for node in (*counter.progress, *counter.resets)}
     tested = {node: index for index, counter in enumerate(counters) for node in counter.tests}
     heads: set[tuple[int, Counters]] = {(0, tuple(counter.initial for counter in counters))}
-    passes = work = 0
+    passes = work = level = 0
+    is_recursion = analysis.graph.site is None
     while heads:
         # One pass that makes a request, with any idle passes before it.
         pending = [(state, values, False) for state, values in heads]
@@ -105,7 +120,7 @@ def _run(analysis: Termination, counters: list[_Counter]) -> int | None:
             node = states.nodes[state]
             if (work := work + 1) > _MOST_WORK:
                 return None
-            asked = asked or node.kind == "request"
+            asked = asked or (node.kind == "request" and node.label != LEVEL)
             asked_at_all |= asked
             if node in moved:
                 index = moved[node]
@@ -114,12 +129,13 @@ def _run(analysis: Termination, counters: list[_Counter]) -> int | None:
             only = str(counters[tested[node]].outcome(node, values[tested[node]])).lower() if node in tested else None
             for target, label in states.edges[state]:
                 if only in (None, label) and analysis.is_likely(node, label):
-                    if asked and states.nodes[target].kind == "head":
+                    if (asked or is_recursion) and states.nodes[target].kind == "head":
                         heads.add((target, values))
                     elif (target, values, asked) not in seen:
                         seen.add((target, values, asked))
                         pending.append((target, values, asked))
-        passes += asked_at_all
+        level += 1
+        passes = level if is_recursion and asked_at_all else passes + asked_at_all
     return passes
 
 

@@ -2,17 +2,21 @@
 
 import ast
 import builtins
+from collections.abc import Collection
 from typing import Literal
 
 from loopfuse.analyse.objects import Class, External, Instance
-from loopfuse.analyse.reach import Link, Reach
+from loopfuse.analyse.reach import Reach
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name
+from loopfuse.analyse.syntax import last_name, words
 from loopfuse.analyse.tracing import assigned
+from loopfuse.catalog import vocabulary
 from loopfuse.catalog.python import NOT_FAILURES
 
 # The names of an exception's class and of those above it; None for whatever a library may raise.
 Lineage = frozenset[str] | None
+# `if raised`: the class is a signal of the project's own, not a failure, so only a `raise` of it counts.
+Sees = Literal["always", "may", "rarely", "if raised", "never"]
 _EVERYTHING = frozenset({"Exception", "BaseException"})
 
 
@@ -20,7 +24,7 @@ class Raising:
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
         self.inference = reach.inference
-        self._below: dict[Scope, frozenset[frozenset[str]]] = {}
+        self._raised: dict[Scope, list[Lineage]] = {}
 
     def caught(self, types: ast.expr | None, scope: Scope) -> list[ast.expr]:
         """The classes that a handler names, looking into a tuple held in a variable."""
@@ -45,7 +49,7 @@ class Raising:
             return frozenset(_EVERYTHING) if isinstance(raised, ast.Call) else None
         return frozenset(names if "BaseException" in names else names | _EVERYTHING)
 
-    def sees(self, types: list[ast.expr], scope: Scope, raised: Lineage) -> Literal["always", "may", "rarely", "never"]:
+    def sees(self, types: list[ast.expr], scope: Scope, raised: Lineage) -> Sees:
         names = {last_name(each) for each in types}
         if raised is not None:
             return "always" if names & raised else "never"
@@ -55,17 +59,14 @@ class Raising:
             return "never"
         # A library cannot raise the project's own exceptions.
         own = all(any(isinstance(found, Class) for found in self.inference.infer(each, scope)) for each in types)
+        if own and not any(words(name) & vocabulary.FAILURE for name in names):
+            return "if raised"
         return "rarely" if own else "may"
 
-    def raised_below(self, link: Link) -> set[frozenset[str]]:
-        """What the functions between a call and the model raise themselves."""
-        return {lineage for target in link.targets for lineage in self._raised_in(target)}
-
-    def _raised_in(self, function: Scope) -> frozenset[frozenset[str]]:
-        if function not in self._below:
-            self._below[function] = frozenset()
-            raises = [each.exc for each in function.contents.raises if isinstance(each.exc, ast.Call)]
-            own = {lineage for raised in raises if (lineage := self.lineage(raised, function))}
-            links = self.reach.links.get(function, {}).values()
-            self._below[function] = frozenset(own.union(*map(self.raised_below, links)))
-        return self._below[function]
+    def raised_in(self, functions: Collection[Scope]) -> list[Lineage]:
+        """The exceptions that some functions raise themselves."""
+        for function in functions:
+            if function not in self._raised:
+                raises = function.contents.raises if "raise " in function.text else ()
+                self._raised[function] = [self.lineage(each.exc, function) for each in raises if each.exc]
+        return list(dict.fromkeys(lineage for function in functions for lineage in self._raised[function]))

@@ -44,6 +44,8 @@ def _can_start(binding: Binding, graph: Graph, frame: Frame) -> bool:
 def _written(binding: Binding, frame: Frame) -> Values:
     defaults = frame.reader.defaults
     if binding.how == "parameter":
+        if binding.scope is frame.scope and (given := frame.reader.given.get(getattr(binding.target, "arg", ""))):
+            return given
         return tuple(value for value in defaults.parameter(binding) if value.is_known) or UNKNOWN
     assert binding.value
     if isinstance(binding.value, ast.List | ast.Tuple) and not any(

@@ -18,7 +18,7 @@ from loopfuse.analyse.syntax import last_name, variables, words
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
 from loopfuse.catalog import vocabulary
 
-_STATES_FOR_A_NODE = 12
+_STATES_FOR_A_NODE = 6
 # Stands for a limit that only run time knows: whoever sets one is taken to set a real one.
 _SOME_LIMIT = Value(7)
 Facts = frozenset[tuple[str, Any]]
@@ -69,7 +69,7 @@ class States:
         self.written = {node.key for node in graph.nodes if node.kind == "write"}
         self.nodes: list[Node] = []
         self.edges: list[list[tuple[int, Label]]] = []
-        self.is_exact = True
+        self._assigned: set[str] = set()
         self._tests = {node: test for node in graph.nodes if (test := _flag_test(node))}
         self._constants = {node: _constant(node) for node in graph.nodes if node.kind == "write"}
         self._decided: dict[Node, bool | None] = {}
@@ -89,6 +89,7 @@ class States:
             if node.copied:
                 copies[node.key].append(node.copied)
         constant = {node.key for node, value in self._constants.items() if value is not ...}
+        own = {test.key for node, test in self._tests.items() if node.frame.depth == 0}
         tracked: set[str] = set()
         for key, count in tested.items():
             sources, pending = {key}, [key]
@@ -97,9 +98,11 @@ class States:
                 found = {origin + current[len(p) :] for p in prefixes(current) for origin in copies.get(p, ())}
                 pending += found - sources
                 sources |= found
-            if count > 1 or sources & constant or any(source in tested for source in sources - {key}):
+            if sources & constant:
+                self._assigned |= sources
+            elif key in own and (count > 1 or any(source in tested for source in sources - {key})):
                 tracked |= sources
-        return tracked
+        return tracked | self._assigned
 
     def _liveness(self) -> dict[Node, frozenset[str]]:
         """For each node, the tracked variables that may still be tested before they are written again."""
@@ -137,9 +140,11 @@ class States:
                     live = self._live[target]
                     after = frozenset(fact for fact in after if fact[0] in live)
                 if (target, after) not in numbers and crowd[target] >= _STATES_FOR_A_NODE:
-                    # Keep only what the latecomers agree on, so that the states grow no faster than the graph.
-                    after = common[target] = common.get(target, after) & after
-                    self.is_exact = False
+                    # Latecomers keep the flags that are assigned, and then only what they all agree on, so that the
+                    # states grow no faster than the graph.
+                    after = frozenset(fact for fact in after if fact[0] in self._assigned)
+                    if (target, after) not in numbers and crowd[target] >= 4 * _STATES_FOR_A_NODE:
+                        after = common[target] = common.get(target, after) & after
                 if (target, after) not in numbers:
                     numbers[target, after] = len(order)
                     crowd[target] += 1

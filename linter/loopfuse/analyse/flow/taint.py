@@ -11,7 +11,7 @@ class Taint:
     def __init__(self, graph: Graph) -> None:
         self._requests: dict[Frame, list[ast.AST]] = defaultdict(list)
         self._keys: set[str] = set()
-        self._touched: set[str] = set()
+        self._decides: dict[Node, bool] = {}
         for node in graph.nodes:
             if node.kind == "request":
                 self._add_request(node)
@@ -38,7 +38,6 @@ class Taint:
     def _add_request(self, node: Node) -> None:
         frame: Frame | None = node.frame
         call: ast.AST | None = node.syntax
-        self._touched.update(filter(None, [node.key, *_argument_keys(node)]))
         if node.link and node.link.request and node.link.request.kind == "poll" and not getattr(call, "args", None):
             self._keys.add(node.key)  # `job.reload()` changes the job
         while frame and call:
@@ -57,17 +56,9 @@ class Taint:
         return self._asks(expression, frame) or any(map(self.holds, frame.reads(expression)))
 
     def decides(self, node: Node) -> bool:
-        return self.in_expression(node.syntax, node.frame)
-
-    def may_decide(self, node: Node) -> bool:
-        """Whether a test reads an object that holds model output, or that a model-calling function was given."""
-        assert isinstance(node.syntax, ast.expr)
-        for key in node.frame.reads(node.syntax):
-            if any(prefix in self._touched for prefix in prefixes(key)) or any(
-                k.startswith(key + ".") for k in self._keys
-            ):
-                return True
-        return self.decides(node)
+        if node not in self._decides:
+            self._decides[node] = self.in_expression(node.syntax, node.frame)
+        return self._decides[node]
 
 
 def _argument_keys(node: Node) -> list[str]:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from loopfuse.analyse.flow.graph import Graph, Label, Node, plain
-from loopfuse.analyse.flow.measures import Gauge, Measures, Move
+from loopfuse.analyse.flow.measures import Gauge, Measures, Move, terms
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.starts import starting_value
 from loopfuse.analyse.flow.states import States
@@ -83,10 +83,15 @@ class Termination:
         if self._splits > _MOST_SPLITS:
             raise GaveUp
         best = min(usable, key=lambda gauge: (len(labels[gauge.test]), unit(gauge) != "steps", gauge.test.frame.depth))
-        alike = [gauge for gauge in usable if gauge.trend.progress.keys() == best.trend.progress.keys()]
+        alike = [
+            gauge
+            for gauge in usable
+            if gauge.trend.progress.keys() == best.trend.progress.keys() and gauge.trend.copies == best.trend.copies
+        ]
         self.used += [best, *alike]
         closed = {(gauge.test, gauge.within) for gauge in alike if gauge.trend.by_clock == best.trend.by_clock}
         stalled = [] if best.trend.by_clock else region.cycles(lambda node, _: node not in best.trend.progress)
+        stalled += region.cycles(lambda node, _: node not in best.trend.copies) if best.trend.copies else []
         return self._first(stalled) or self._first(region.cycles(lambda node, label: (node, label) not in closed))
 
     def _holds(self, gauge: Gauge, region: Region, labels: dict[Node, set[Label]]) -> bool:
@@ -103,20 +108,29 @@ class Termination:
         if gauge.trend.direction < 0 and any(node.change == "shrink" for node in progress):
             return False
         sizes = {move.size for move in progress.values()}
-        if gauge.trend.by_clock or None in sizes:
+        if gauge.trend.by_clock or gauge.trend.is_uneven or None in sizes:
             return True
-        strides = self._strides(gauge, region, progress)
+        start, limit = number(self.start(gauge)), number(self.limit(gauge))
+        heading = self.measures.sum(terms(gauge.measure, gauge.test.frame)).direction
+        if start is not None and limit is not None and (limit - start) * heading <= 0:
+            return start != limit or self._moves_first(gauge)
+        if any(node.key not in self.measures.own_family(gauge.measure, gauge.test.frame) for node in progress):
+            return True  # a copy of a counter may miss values
+        after_test = [
+            t for state, out in region.edges.items() if self.states.nodes[state] is gauge.test for t, _ in out
+        ]
+        strides = self._strides(gauge, region, after_test)
         if strides <= {0, 1}:
             return False
-        start, limit = number(self.start(gauge)), number(self.limit(gauge))
         if len(strides - {0}) > 1 or start is None or limit is None:
             return True
-        return (limit - start) % max(strides) != 0
+        firsts = self._strides(gauge, self.whole, [0])
+        return any(first > abs(limit - start) or (abs(limit - start) - first) % max(strides) for first in firsts)
 
-    def _strides(self, gauge: Gauge, region: Region, progress: dict[Node, Move]) -> set[float]:
-        """How far the measure can move between one test and the next; a large number stands for 'any'."""
-        nodes = self.states.nodes
-        pending = [(target, 0.0) for s, out in region.edges.items() if nodes[s] is gauge.test for target, _ in out]
+    def _strides(self, gauge: Gauge, region: Region, origins: list[int]) -> set[float]:
+        """How far the measure can move from some states to its next test. Two sizes stand for 'any distance'."""
+        nodes, progress = self.states.nodes, gauge.trend.progress
+        pending = [(state, 0.0) for state in origins]
         seen, found = set(pending), set()
         while pending:
             state, moved = pending.pop()
@@ -151,7 +165,7 @@ class Termination:
         counts_down = gauge.trend.direction < 0 and number(self.limit(gauge)) in (0, 1) and not gauge.trend.by_clock
         if counts_down:
             candidates = [(gauge.measure, self.start(gauge))]
-        must_meet = gauge.is_equality or gauge.limit is None
+        must_meet = gauge.is_equality
         for setting, values in candidates if by_guard else candidates[:1]:
             for value in values:
                 if is_endless(value, unit(gauge)):

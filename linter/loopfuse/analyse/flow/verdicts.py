@@ -57,7 +57,9 @@ class Judge:
 
             region = analysis.runaway(unattended)
             if region is None:
-                return self._paced(waits[0], f"Each pass waits for {waits[0].label}.")
+                cycle = self._paced(waits[0], f"Each pass waits for {waits[0].label}.")
+                # A counter may allow several passes between one wait and the next.
+                return replace(cycle, waits=(cycle.evidence[0].place,)) if analysis.whole.cycles(unattended) else cycle
             return self._judge_runaway(region, unattended, limits)
         return self._judge_runaway(region, feasible, limits)
 
@@ -71,7 +73,9 @@ class Judge:
             return replace(self.blank, verdict="unknown", reason=reason, evidence=(node.note("may be a limit"),))
         if self.blank.shape == "loop" and (service := doubts.service_pace(self.analysis, region, bool(limits))):
             return self._paced(*service)
-        return diagnosis.unbounded(self.analysis, region, limits, self.blank)
+        cycle = diagnosis.unbounded(self.analysis, region, limits, self.blank)
+        waits = dict.fromkeys(diagnosis.own_place(node) for node in self.analysis.whole.having("wait"))
+        return replace(cycle, waits=tuple(waits), remaining=diagnosis.work_left(self.analysis, limits))
 
     def _paced(self, node: Node, reason: str) -> Cycle:
         return replace(self.blank, verdict="paced", reason=reason, evidence=(node.note("it waits here"),))
