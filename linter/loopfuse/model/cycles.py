@@ -46,6 +46,7 @@ class Cycle:
     calls: tuple[Note, ...] = ()
     evidence: tuple[Note, ...] = ()
     limit: Limit | None = None  # the one that holds, leaks or is switched off
+    other_limits: tuple[Limit, ...] = ()  # the rest that it tests, on or off, which a fix must not undercut either
     passes: int | None = None  # the most passes, when bounded by a known count
     members: tuple[Place, ...] = ()  # every `def` of a recursive cycle
     waits: tuple[Place, ...] = ()  # the calls in its body at which some passes, but not all, wait for outside work
