@@ -101,7 +101,7 @@ def test_a_loose_file_brings_only_what_it_imports(project, monkeypatch, place):
     if place == "temporary":
         monkeypatch.setenv("TMPDIR", str(folder))
     if place == "crowded":
-        touch(folder, *(f"downloads/{number}.py" for number in range(201)))
+        touch(folder, *(f"downloads/{number}.jpg" for number in range(301)))
     else:
         touch(folder, ".git/HEAD", "setup.py")
     assert find("agent.py").in_view == ("agent.py", "llm.py", "pkg/__init__.py", "pkg/m.py", "space/keys.py")

@@ -40,7 +40,7 @@ def test_any_way_of_saving_gives_the_same_finding(project, way):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse some of these names")
 @pytest.mark.parametrize(
-    "name", ["my agent (1).py", "-x.py", "агент.py", "a.b.py", "a\nb.py", "\udcff.py", "d.py/a.py"]
+    "name", ["my agent (1).py", "-x.py", "агент.py", "a.b.py", "A.PY", "a\nb.py", "\udcff.py", "d.py/a.py"]
 )
 def test_odd_names(project, name):
     (project / name).parent.mkdir(exist_ok=True)

@@ -1,8 +1,9 @@
 """Decides which files are checked, and which more are read so that those are judged with their project in view."""
 
+import math
 import os
 from collections.abc import Iterable
-from itertools import islice, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from loopfuse.model.errors import InputError
 from loopfuse.model.settings import Settings
 
 UNNAMED = "-"  # standard input with no file name
-_SMALL_FOLDER = 200  # the most sources in a folder that is taken for a project with nothing to mark it as one
+_SMALL_FOLDER = 300  # the most entries under a folder that is taken for a project with nothing to mark it as one
 
 
 class Skipped(NamedTuple):
@@ -34,7 +35,7 @@ def is_input(path: str) -> bool:
     from loopfuse.discover.versions import states_versions
 
     name = os.path.basename(path)
-    return name.endswith(walk.SUFFIXES) or name in (".gitignore", *projects.MANIFESTS) or states_versions(path)
+    return name.lower().endswith(walk.SUFFIXES) or name in (".gitignore", *projects.MANIFESTS) or states_versions(path)
 
 
 def find_files(paths: Iterable[str | Path], settings: Settings, stdin: bytes | None = None) -> Files:
@@ -60,6 +61,7 @@ class _Search:
         self.around: set[str] = set()
         self.skipped: dict[str, str] = {}
         self.viewed: set[Path] = set()
+        self.crowded: set[tuple[Path, float]] = set()
         self.chains: dict[Path, tuple[list[Path], tuple[Filter, ...]]] = {}
 
     def add(self, path: Path, stdin: bytes | None) -> None:
@@ -69,7 +71,7 @@ class _Search:
             self.skipped[spelt] = reason
         elif is_folder:
             self.add_folder(path)
-        elif stdin is None and path.suffix not in ("", ".pyi", ".pyw", *walk.SUFFIXES):
+        elif stdin is None and path.suffix.lower() not in ("", ".pyi", ".pyw", *walk.SUFFIXES):
             self.skipped[spelt] = "not Python"
         else:
             self.checked.add(spelt)
@@ -121,17 +123,17 @@ class _Search:
             self.chains[folder] = above[:1] + folders, ignores + walk.ignore_files(folder)
         return self.chains[folder]
 
-    def view(self, folder: Path, most: int | None = None) -> bool:
-        """Bring a folder's sources into view, unless there are too many."""
-        if folder not in self.viewed:
-            entries = walk.walk(folder, self.chain(folder)[1], self.exclude)
-            sources = (entry.path for entry in entries if not entry.skipped)
-            found = list(islice(sources, None if most is None else most + 1))
-            if most is not None and len(found) > most:
-                return False
-            self.viewed.add(folder)
-            self.around.update(found)
-        return True
+    def view(self, folder: Path, room: float = math.inf) -> bool:
+        """Bring a folder's sources into view, unless it holds more entries than there is room for."""
+        if folder not in self.viewed and (folder, room) not in self.crowded:
+            try:
+                entries = list(walk.walk(folder, self.chain(folder)[1], self.exclude, room))
+            except walk.Crowded:
+                self.crowded.add((folder, room))
+            else:
+                self.viewed.add(folder)
+                self.around.update(entry.path for entry in entries if not entry.skipped)
+        return folder in self.viewed
 
     def view_project(self, folders: list[Path]) -> bool:
         """Bring the project into view: the repository, else what a manifest marks, else a small folder."""

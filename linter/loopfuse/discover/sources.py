@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loopfuse.discover.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES, Unreadable
 
-__all__ = ["Cell", "Source", "Unreadable", "load_source", "read_bytes", "read_source", "reject_conflict"]
+__all__ = ["Cell", "Source", "Unreadable", "is_notebook", "load_source", "read_bytes", "read_source", "reject_conflict"]
 
 
 class Cell(NamedTuple):
@@ -46,6 +46,10 @@ class Source(NamedTuple):
         return None
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def read_source(path: str) -> Source:
     return load_source(path, read_bytes(path))
 
@@ -69,7 +73,7 @@ def load_source(path: str, data: bytes) -> Source:
         text = decode_source(data)
     except (SyntaxError, ValueError, LookupError) as error:
         raise Unreadable(f"it cannot be decoded ({error}); save it as UTF-8") from error
-    if not path.endswith(".ipynb"):
+    if not is_notebook(path):
         return Source(path, data, text, text)
 
     from loopfuse.discover.notebooks import python_cells
@@ -99,6 +103,6 @@ def reject_conflict(text: str) -> None:
 
 
 def _reject_large(path: str, size: int) -> None:
-    limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_CODE_BYTES
+    limit = MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_CODE_BYTES
     if size > limit:
         raise Unreadable(f"it is larger than the limit of {limit / 1e6:g} MB")

@@ -1,5 +1,6 @@
 """Lists the sources under a folder, and what was left out."""
 
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,10 @@ FOREIGN_FOLDERS: dict[str, str | None] = {
     **dict.fromkeys([".git", ".hg", ".jj", ".svn", ".ipynb_checkpoints", "__MACOSX", "__pycache__"]),
     **dict.fromkeys([".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"]),
 }
+
+
+class Crowded(Exception):
+    """The walk met more files and folders than it had room for."""
 
 
 class Entry(NamedTuple):
@@ -68,7 +73,7 @@ def is_environment(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
-def walk(top: Path, ignores: tuple[Filter, ...], exclude: Filter) -> Iterator[Entry]:
+def walk(top: Path, ignores: tuple[Filter, ...], exclude: Filter, room: float = math.inf) -> Iterator[Entry]:
     """`ignores` are those in force inside `top`. A folder that cannot be listed is given as if it were a source."""
     start = as_prefix(top)
     pending = [(start, ignores)]
@@ -80,6 +85,8 @@ def walk(top: Path, ignores: tuple[Filter, ...], exclude: Filter) -> Iterator[En
         except OSError:
             yield Entry(folder)
             continue
+        if (room := room - len(entries)) < 0:
+            raise Crowded
         if folder != start:
             if "pyvenv.cfg" in entries or "conda-meta" in entries:
                 yield Entry(folder, _ENVIRONMENT)
@@ -94,7 +101,9 @@ def walk(top: Path, ignores: tuple[Filter, ...], exclude: Filter) -> Iterator[En
                 path = entry.path + os.sep
                 # Following a link could go round for ever, or out into the rest of the disk.
                 skipped = FOREIGN_FOLDERS.get(name, "link to a folder" if link else "")
-            elif name.endswith(SUFFIXES) and not name.startswith(("._", ".#")):  # macOS metadata; an editor's lock
+            elif name.lower().endswith(SUFFIXES) and not name.startswith(
+                ("._", ".#")
+            ):  # macOS metadata; an editor's lock
                 path, skipped = entry.path, ""
             else:
                 continue

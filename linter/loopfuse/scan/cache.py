@@ -88,11 +88,11 @@ def _own_code() -> bytes:
         for folder, inner, names in os.walk(top):
             inner[:] = sorted(set(inner) - {"__pycache__"})
             for name in sorted(names):
-                if name[0].isalpha() or name[0] == "_":
+                if name.endswith((".py", ".json", ".toml")) and not name.startswith("."):
                     with open(os.path.join(folder, name), "rb", buffering=0) as file:
                         code.update(os.fsencode(name) + b"\0" + file.read())
     # Reading a library's version takes longer than checking a file. An upgrade rewrites this file.
-    for library in ("astroid", "libcst", "packaging"):
+    for library in ("astroid", "genai_prices", "libcst", "packaging"):
         if (spec := find_spec(library)) and spec.origin:
             code.update(b"%d" % os.stat(spec.origin).st_ctime_ns)
     return code.digest()

@@ -182,7 +182,7 @@ class _Run:
     def own_up(self, under_way: Sequence[str]) -> None:
         """A death that did not come again is still no clean run."""
         if under_way and not any(failure.message.startswith(_DIED) for failure in self.failures):
-            self.failures.append(Failure(under_way[0], f"{_DIED}; its work was done again"))
+            self.failures.append(Failure(under_way[0], f"{_DIED}; the findings come from a second try"))
         self.workers.interrupted.clear()
 
     def finish(self, findings: list[Finding]) -> ScanResult:

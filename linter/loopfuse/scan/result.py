@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from loopfuse.discover.files import Skipped
-from loopfuse.discover.sources import Source, Unreadable, load_source, read_source
+from loopfuse.discover.sources import Source, Unreadable, is_notebook, load_source, read_source
 from loopfuse.model.findings import Finding
 from loopfuse.model.places import Place
 
@@ -67,5 +67,5 @@ class ScanResult:
 
     def cell(self, place: Place) -> tuple[int, int] | None:
         """For a place in a notebook, the cell's number and the line in it, both from 1."""
-        source = self.source(place.path) if place.path.endswith(".ipynb") else None
+        source = self.source(place.path) if is_notebook(place.path) else None
         return source.cell(place.line) if source else None

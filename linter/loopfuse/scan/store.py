@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-MAX_BYTES = 250_000_000
+MAX_BYTES = 1_000_000_000
 MAX_FILES = 200
 _SEAL_BYTES = sha256().digest_size
 _OURS = r"[0-9a-f]{64}\.(?:scan|\d+\.part)"
@@ -50,6 +50,8 @@ class Store:
     def write(self, value: Any) -> None:
         """A cache only saves time, so a folder that cannot be written is no error."""
         data = marshal.dumps(value)
+        if _SEAL_BYTES + len(data) > MAX_BYTES:
+            return  # it would push out every other project's, and then itself
         part = self._file.with_suffix(f".{os.getpid()}.part")
         with suppress(OSError):
             self._prepare()
