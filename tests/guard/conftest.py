@@ -4,7 +4,7 @@ import openai
 import pytest
 from support.provider import Provider
 
-from loopfuse.guard import fuse, process
+from loopfuse.guard import process
 
 
 @pytest.fixture(autouse=True)
@@ -17,11 +17,6 @@ def records(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "_said", set())
     yield lambda: [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
     assert not process.cover(), "a scope leaked"
-
-
-@pytest.fixture
-def short_backoff(monkeypatch):
-    monkeypatch.setattr(fuse, "backoff", lambda attempt: 0.001)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from .guards import Guard, current, exhausted, guard, poll, recursion, retry
 from .handoffs import waiting
 from .limits import Adaptive, limit
 from .process import Halted, Stop
-from .retries import backoff, raise_if_permanent
+from .retries import backoff, is_permanent, raise_if_permanent
 from .usage import Price
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "current",
     "exhausted",
     "guard",
+    "is_permanent",
     "limit",
     "poll",
     "raise_if_permanent",

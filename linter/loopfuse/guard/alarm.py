@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from collections.abc import Coroutine
+    from types import FrameType
 
     from .fuse import Fuse
 
@@ -17,7 +18,7 @@ _GRACE = 2.0
 
 
 class Alarm:
-    def __init__(self, fuse: Fuse, generator_frame: int | None) -> None:
+    def __init__(self, fuse: Fuse, generator_frame: FrameType | None) -> None:
         self._fuse = fuse
         self._frame = generator_frame
         self._loop = asyncio.get_running_loop()
@@ -33,7 +34,8 @@ class Alarm:
     def tripped(self) -> None:
         with suppress(RuntimeError):
             if asyncio.current_task() is self._owner():
-                self._set(None)  # the stop is on its way, and the scope's own clean-up must not be cut
+                # The stop is on its way, so only the deadline may cut the scope's own clean-up.
+                self._set(min(max(self._fuse.seconds_left(), _GRACE), 1e9))
                 return
         self._set_soon(_GRACE)
 
@@ -59,7 +61,7 @@ class Alarm:
         if not cause:
             self._set(self._fuse.next_look())
         elif task := self._owner():
-            self._fuse.cause = cause
+            self._fuse.cause, self._fuse.quiet_until = cause, 0
             self._cancelled = task
             task.cancel()
         else:
@@ -71,10 +73,10 @@ class Alarm:
         return next((task for task in asyncio.all_tasks(self._loop) if _awaits(task.get_coro(), self._frame)), None)
 
 
-def _awaits(awaitable: Any, frame: int) -> bool:
+def _awaits(awaitable: Any, frame: FrameType) -> bool:
     while awaitable is not None:
         if hasattr(awaitable, "ag_frame"):
-            if id(awaitable.ag_frame) == frame:
+            if awaitable.ag_frame is frame:
                 return True
             awaitable = awaitable.ag_await
         elif type(awaitable).__name__ in ("async_generator_asend", "async_generator_athrow", "anext_awaitable"):
@@ -97,7 +99,7 @@ class _Errand(asyncio.Task):  # type: ignore[type-arg]
 _errands: set[_Errand] = set()
 
 
-def finish_later(work: Coroutine[Any, Any, None]) -> None:
+def finish_later(work: Coroutine[Any, Any, object]) -> None:
     errand = _Errand(work)
     _errands.add(errand)
     errand.add_done_callback(_errands.discard)

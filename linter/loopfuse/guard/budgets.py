@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING
 
 from .limits import require
-from .process import describe, say_once, share
+from .process import Contained, share
 
 if TYPE_CHECKING:
     import sqlite3
@@ -46,6 +46,7 @@ class Budget:
         self.key = key
         self._period = period
         self._path = ":memory:" if path is None else os.path.abspath(path)
+        self._faults = Contained(f"only each run's own limits hold: cannot use the budgets in {self._path}", once=True)
         self.identity = (self._path, key, period)
         with _lock:
             self._connect()
@@ -64,26 +65,16 @@ class Budget:
             "INSERT INTO spent SELECT ?, ?, ?, ?, ? WHERE ? ON CONFLICT (key, period, window, what)"
             " DO UPDATE SET amount = amount + excluded.amount WHERE amount + excluded.amount <= ?"
         )
-        try:
-            with _lock:
-                return bool(
-                    self._connect().execute(statement, (*self._row(), what, amount, amount <= most, most)).rowcount
-                )
-        except Exception as error:
-            self._report(error)
-            return True
+        with self._faults, _lock:
+            return bool(self._connect().execute(statement, (*self._row(), what, amount, amount <= most, most)).rowcount)
+        return True
 
     def used_up(self) -> str | None:
         """Name the limit on tokens or dollars that has been reached."""
-        try:
+        with self._faults:
             spent = self.spent()
-        except Exception as error:
-            self._report(error)
-            return None
-        return next((w for w in ("tokens", "usd") if w in self.limits and spent.get(w, 0) >= self.limits[w]), None)
-
-    def _report(self, error: Exception) -> None:
-        say_once(f"cannot use the budgets in {self._path} ({describe(error)}); only each run's own limits hold")
+            return next((w for w in ("tokens", "usd") if w in self.limits and spent.get(w, 0) >= self.limits[w]), None)
+        return None
 
     def _row(self) -> tuple[str, float, int]:
         return self.key, self._period or 0, int(time.time() // self._period) if self._period else 0

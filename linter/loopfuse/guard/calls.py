@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from contextvars import ContextVar
 from functools import wraps
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from .process import binding, cover, describe, lock, say_once, share
+from .process import Contained, binding, cover, lock, say_once, share
 from .repeats import Action
 from .usage import Usage, cost
 from .wire import Reply, Request, model_request
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 # The call that is being sent, so that a client which sits on another is counted once.
 _sending: ContextVar[Call | None] = share("sending", ContextVar("loopfuse_sending", default=None))
 _LONGEST_RETRY_AFTER = 60
+_FAULTS = Contained("token counts may be low: could not meter a request", once=True)
 
 
 def _harmless(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -29,11 +29,9 @@ def _harmless(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def attempt(*args: Any) -> Any:
-        try:
+        with _FAULTS:
             return function(*args)
-        except Exception as error:
-            say_once(f"could not meter a request ({describe(error)}), so token counts may be low")
-            return None
+        return None
 
     return attempt
 
@@ -60,7 +58,7 @@ def _identify(fuses: list[Fuse], describe_request: Callable[..., tuple[str, str,
     polling = method.upper() == "GET" and fuses[0].kind == "poll"
     if polling:
         fuses[0].job = path.rstrip("/").rpartition("/")[2]
-    elif any(fuse.cause for fuse in fuses):
+    elif path.endswith("cancel") or any(fuse.cause for fuse in fuses):
         return None
     fuses = [fuse for fuse in binding(cover(inherited=False)) if not fuse.closed]
     return Call(fuses, None) if fuses else None
@@ -73,28 +71,26 @@ class Call:
         self.fuses, self.request = fuses, request
         self.delay = 0.0
         self._reply: Reply | None = None
-        self._model = request.model if request else ""
         self._charged: dict[str, float] = {}
-        self._clock = monotonic()
+        self._filed = False
+        self._clock = 0.0
 
     def admit(self) -> None:
         if not self.request:
             self.check_deadline()
             return
-        self.fuses[0].check()
         for fuse in self.fuses:
-            if fuse.cause:  # one that covers a generator's consumer need not be a parent
-                fuse.trip(fuse.cause)
+            if fuse not in self.fuses[0].parents:  # a generator's fuse and its consumer's need not be related
+                fuse.check()
         for fuse in self.fuses if self.request.is_turn else ():
             if not fuse.stepped:
                 fuse.advance()
             # To the guards further out, all of a nested loop is one step.
             if fuse.turns and (fuse.stepped or "steps" in fuse.limits):
                 break
-        with lock:
-            for fuse in self.fuses:
-                fuse.turns += self.request.is_turn
-        self._charge({})
+        spend(self.fuses, "requests", 1)
+        for fuse in self.fuses:
+            fuse.turns += self.request.is_turn
         self.delay = max(fuse.delay() if fuse.not_before else fuse.throttle() for fuse in self.fuses)
 
     def timeout(self, seconds: Any) -> Any:
@@ -123,7 +119,7 @@ class Call:
         self.end()
         if isinstance(error, Exception):
             if self.request:
-                self._charge({"failed_requests": 1})
+                self._fail()
                 for fuse in self.fuses:
                     fuse.failed(error)
                     fuse.idle_since, fuse.answered = monotonic(), False
@@ -139,7 +135,7 @@ class Call:
                 if count := headers.get(f"x-amzn-bedrock-{side}-token-count"):
                     self._reply.counts[f"{side}tokencount"] = int(count)
             return
-        self._charge({"failed_requests": 1})
+        self._fail()
         pause = headers.get("retry-after") or ""
         for fuse in self.fuses:
             fuse.error, fuse.failure, fuse.idle_since, fuse.answered = None, f"HTTP {status}", monotonic(), False
@@ -149,8 +145,8 @@ class Call:
     @_harmless
     def reserve(self) -> None:
         """Charge an estimate for a body that is still to be read, because the caller may never finish it."""
-        if self._reply:
-            self._settle(self._reply)
+        if self._reply and self.request:
+            self._charge(_amounts(self.fuses, self._reply.usage(self.request), self.request.model))
 
     def feed(self, data: bytes) -> None:
         if self._reply:
@@ -159,12 +155,9 @@ class Call:
 
     @_harmless
     def _feed(self, reply: Reply, data: bytes) -> None:
-        counts = reply.counts.copy()
         reply.feed(data)
         if reply.finished:  # a caller may stop reading at the last event
             self.end()
-        elif reply.counts != counts:
-            self._settle(reply)
 
     @_harmless
     def end(self, data: bytes = b"") -> None:
@@ -173,44 +166,67 @@ class Call:
             return
         reply.feed(data)
         reply.end()
-        if self._settle(reply).estimated:
-            _mention_estimate(self.fuses)
+        usage, model = reply.usage(self.request), reply.model or self.request.model
+        amounts = _amounts(self.fuses, usage, model)
+        if "usd" not in amounts and any(fuse.priced for fuse in self.fuses):  # the caller may price it by its alias
+            amounts = _amounts(self.fuses, usage, self.request.model)
+        _check_amounts(self.fuses, amounts, model)
+        self._charge(amounts, model)
         actions = reply.actions() if self.request.is_turn else []
         # A retry passes its first answer on to the loop round it. Any other scope keeps its answers to itself.
         judge = next((f for f in self.fuses if f.kind != "retry" or f.repeats or f.metered), None)
         with lock:
             for fuse in self.fuses:
                 fuse.answered, fuse.error, fuse.failure = True, None, None
-                fuse.metered.append(reply.id)
+                fuse.metered.append(usage.input + usage.output)
                 fuse.actions.extend([Action(fuse.steps, *action) for action in actions])
             if actions and judge and judge.repeats:
                 step = judge.steps if judge.stepped else 0
-                if not judge.repeats.is_resample(step, hash(self.request.body)):
-                    judge.compare(judge.repeats, actions, self.request.situation())
+                if not judge.repeats.is_resample(step, self.request.fingerprint()):
+                    judge.compare(judge.repeats, actions, self.request.situation)
 
-    def _settle(self, reply: Reply) -> Usage:
-        usage = reply.usage(self.request)
-        # Before the reply, a deployment's alias may be the model's only name, so a missing price proves nothing.
-        self._charge(_amounts(self.fuses, usage, [reply.model, self._model], final=self._reply is None))
-        return usage
+    @_harmless
+    def _fail(self) -> None:
+        if self.request and "failed_requests" not in self._charged:
+            self._charge({"failed_requests": 1}, self.request.model)
 
-    def _charge(self, amounts: dict[str, float]) -> None:
-        amounts.update(requests=1, model_seconds=monotonic() - self._clock)
-        change = {what: amount - self._charged.get(what, 0) for what, amount in amounts.items()}
-        self._charged.update(amounts)
-        _add(self.fuses, self._model, change)
+    def _charge(self, amounts: dict[str, float], model: str | None = None) -> None:
+        """Replace what has been charged so far. The first charge that names the model is filed under it."""
+        amounts["model_seconds"] = monotonic() - self._clock
+        charged = self._charged
+        _add(self.fuses, {what: n - charged.get(what, 0) for what, n in amounts.items()} if charged else amounts)
+        charged.update(amounts)
+        if model is not None and not self._filed:
+            self._filed = True
+            _file(self.fuses, model, amounts)
+
+
+def spend(fuses: list[Fuse], what: str, amount: float) -> None:
+    """Add to a count in all of the fuses, or stop the run if one has no room for it."""
+    with lock:
+        full = [fuse for fuse in fuses if not fuse.allows(what, fuse.spent[what] + amount)]
+        for fuse in () if full else fuses:
+            fuse.spent[what] += amount
+    for fuse in full[-1:]:
+        fuse.trip(fuse.used_up(what))
+    for fuse in fuses:
+        fuse.warn(what, fuse.spent[what])
 
 
 def charge_response(fuses: list[Fuse], response: Any) -> None:
     reply = Reply()
     reply.take(_fields(response))
-    seen = fuses[0].metered
-    if seen and (not reply.id or reply.id in seen or str(reply.id).startswith("lc_run")):  # LangChain renames replies
-        return
-    usage = reply.usage(None)
-    if usage.estimated or not usage.input + usage.output:
-        _mention_estimate(fuses)
-    _add(fuses, reply.model, {**_amounts(fuses, usage, [reply.model]), "requests": 1})
+    usage, seen = reply.usage(None), fuses[0].metered
+    with lock:
+        # Frameworks rename a reply but keep its counts, so those tell whether the hooks have seen it.
+        if usage.input + usage.output in seen:
+            seen[seen.index(usage.input + usage.output)] = -1
+            return
+    if usage.input or not seen:
+        amounts = _amounts(fuses, usage, reply.model)
+        _check_amounts(fuses, amounts, reply.model)
+        _add(fuses, {**amounts, "requests": 1})
+        _file(fuses, reply.model, amounts)
 
 
 def _fields(value: Any, depth: int = 3) -> Any:
@@ -224,7 +240,7 @@ def _fields(value: Any, depth: int = 3) -> Any:
     return value
 
 
-def _amounts(fuses: list[Fuse], usage: Usage, models: list[str], *, final: bool = True) -> dict[str, float]:
+def _amounts(fuses: list[Fuse], usage: Usage, model: str) -> dict[str, float]:
     amounts: dict[str, float] = {
         "tokens": usage.input + usage.output,
         "input_tokens": usage.input,
@@ -232,45 +248,46 @@ def _amounts(fuses: list[Fuse], usage: Usage, models: list[str], *, final: bool 
         "cached_tokens": usage.cache_read,
         "estimated_tokens": usage.estimated,
     }
-    if priced := [fuse for fuse in fuses if fuse.priced]:
-        models = [model for model in models if model]
-        usd = cost(usage, models, [fuse.options.get("prices", {}) for fuse in priced])
-        if usd is not None:
-            amounts["usd"] = usd
-        elif final:
-            _condemn_unpriced(priced, models)
+    tables = [fuse.options.get("prices", {}) for fuse in fuses if fuse.priced]
+    if tables and (usd := cost(usage, model, tables)) is not None:
+        amounts["usd"] = usd
     return amounts
 
 
-def _condemn_unpriced(fuses: list[Fuse], models: list[str]) -> None:
-    detail = (
-        f"it has a dollar limit but no price for the model {next(iter(models), '')!r}."
-        " Pass prices={model: Price(input, output)}, or install genai-prices"
-    )
+def _check_amounts(fuses: list[Fuse], amounts: dict[str, float], model: str) -> None:
+    """A budget never quietly counts less than it should."""
     for fuse in fuses:
-        if "usd" in fuse.limits or any("usd" in budget.limits for budget in fuse.budgets.values()):
-            say_once(f"guard {fuse.name!r} cannot go on: {detail}")
-            fuse.condemn(("no-price", detail))
-
-
-def _add(fuses: list[Fuse], model: str, change: dict[str, float]) -> None:
-    with lock:
-        for fuse in fuses:
-            by_model = fuse.models.setdefault(model or "unknown", defaultdict(int))
-            for what, amount in change.items():
-                if amount:
-                    fuse.spent[what] += amount
-                    by_model[what] += amount
-            fuse.quiet_until = 0
-    for budget in fuses[0].budgets.values():
-        for what in ("tokens", "usd"):
-            budget.spend(what, change.get(what, 0))
-
-
-def _mention_estimate(fuses: list[Fuse]) -> None:
-    for fuse in fuses:
-        if "tokens" in fuse.limits or fuse.priced:
+        if (amounts["estimated_tokens"] or not amounts["tokens"]) and ("tokens" in fuse.limits or fuse.priced):
             say_once(
                 f"guard {fuse.name!r} saw a reply with no usage, and estimates its tokens."
                 " An OpenAI chat stream reports usage only with stream_options={'include_usage': True}"
             )
+        if "usd" not in amounts and fuse.needs_price:
+            detail = (
+                f"it has a dollar limit but no price for the model {model!r}."
+                " Pass prices={model: Price(input, output)}, or install genai-prices"
+            )
+            say_once(f"guard {fuse.name!r} cannot go on: {detail}")
+            fuse.condemn(("no-price", detail))
+
+
+def _add(fuses: list[Fuse], change: dict[str, float]) -> None:
+    budgets = {}
+    with lock:
+        for fuse in fuses:
+            for what, amount in change.items():
+                fuse.spent[what] += amount
+            fuse.quiet_until = 0
+            budgets.update(fuse.budgets)
+    for budget in budgets.values():
+        for what in ("tokens", "usd"):
+            budget.spend(what, change.get(what, 0))
+
+
+def _file(fuses: list[Fuse], model: str, amounts: dict[str, float]) -> None:
+    with lock:
+        for fuse in fuses:
+            totals = fuse.models[model or "unknown"]
+            totals["requests"] += 1
+            for what, amount in amounts.items():
+                totals[what] += amount

@@ -210,6 +210,12 @@ def _tap_file(call: Call, response: Any) -> None:
             setattr(response, name, tapped(name, getattr(response, name)))
 
 
+def _socket_default(timeout: object) -> float | None:
+    """The process's default timeout, where a client's sentinel asks for it."""
+    unset = timeout is not None and not isinstance(timeout, (int, float))
+    return import_module("socket").getdefaulttimeout() if unset else None
+
+
 def hook_urllib3(urllib3: Any) -> None:
     @wrap(urllib3.HTTPConnectionPool, "urlopen")
     def urlopen(original: Any, pool: Any, method: str, url: str, *args: Any, **options: Any) -> Any:
@@ -221,7 +227,7 @@ def hook_urllib3(urllib3: Any) -> None:
             given = urllib3.Timeout(connect=given, read=given)
         if isinstance(given, urllib3.Timeout) and len(args) < 6:
             options["timeout"] = given.clone()
-            options["timeout"].total = call.timeout(given.total)
+            options["timeout"].total = call.timeout(given.total or _socket_default(given.connect_timeout))
         with call:
             response = original(pool, method, url, *args, **options)
         call.opened(response.status, response.headers)
@@ -238,7 +244,7 @@ def hook_urllib(request_module: Any) -> None:
         if not (call := begin(lambda: (req.get_method(), urlsplit(req.full_url).path, req.data))):
             return original(handler, http_class, req, **options)
         _wait(call)
-        req.timeout = call.timeout(req.timeout)
+        req.timeout = call.timeout(_socket_default(req.timeout) or req.timeout)
         with call:
             response = original(handler, http_class, req, **options)
         call.opened(response.status, response.headers)

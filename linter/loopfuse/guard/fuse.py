@@ -9,7 +9,7 @@ from threading import get_ident
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from .calls import charge_response
+from .calls import charge_response, spend
 from .escape import Escape
 from .limits import REASONS, THROTTLE_AT, WARN_AT, Adaptive, Options, overrides
 from .process import Halted, describe, lock, log, running_loop, say_once, serials
@@ -40,9 +40,8 @@ class Fuse:
         self._times = (5 if kind == "guard" and "steps" in limits else 0) if repeats is None else repeats
         # Each shared budget once, however many of the enclosing guards name it.
         self.budgets = {b.identity: b for fuse in (*parents, self) for b in fuse.options.get("shared", ())}
-        self.priced = (
-            "usd" in self._given or "prices" in options or any("usd" in b.limits for b in self.budgets.values())
-        )
+        self.needs_price = "usd" in self._given or any("usd" in budget.limits for budget in self.budgets.values())
+        self.priced = self.needs_price or "prices" in options
         self._watchful = bool(self.budgets) or "remaining" in options or "interrupt" in options or kind == "retry"
         self.steps = self.turns = 0
         self.stepped = kind in ("poll", "recursion")  # until then, each model request is a step
@@ -61,7 +60,7 @@ class Fuse:
         self.error: BaseException | None = None
         self.failure: str | None = None
         self.actions: deque[Action] = deque(maxlen=_ACTIONS_KEPT)
-        self.metered: deque[Any] = deque(maxlen=_ACTIONS_KEPT)  # ids of the replies that the hooks have counted
+        self.metered: deque[int] = deque(maxlen=_ACTIONS_KEPT)  # the tokens of replies that the hooks have counted
         self.idle_since = self.not_before = 0.0
         self._pauses = 0
         self._start()
@@ -69,7 +68,7 @@ class Fuse:
     def _start(self) -> None:
         self.limits: dict[str, float] = {w: v.start if isinstance(v, Adaptive) else v for w, v in self._given.items()}
         self.spent: dict[str, float] = defaultdict(int)
-        self.models: dict[str, dict[str, float]] = {}
+        self.models: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(int))
         # One history for the traffic and one for `action`, so that neither breaks up a streak in the other.
         self.repeats, self._noted_repeats = (
             Repeats(self._times, self.options.get("similarity", 0.9)) if self._times else None for _ in range(2)
@@ -105,21 +104,14 @@ class Fuse:
 
     def count(self, name: str, amount: float = 1) -> None:
         """Spend from a named counter before acting. Stops the run if that would pass a limit."""
-        fuses = (self, *self.parents)
+        fuses = [self, *self.parents]
         known = [fuse.limits for fuse in fuses] + [budget.limits for budget in self.budgets.values()]
         if name in REASONS or not any(name in limits for limits in known):
             raise ValueError(f"loopfuse: guard {self.name!r} has no counter {name!r}")
         if not 0 <= amount < inf:
             raise ValueError(f"loopfuse: {name} cannot be counted by {amount!r}: give the gross amount")
         self.check()
-        with lock:
-            full = next((fuse for fuse in fuses if not fuse.allows(name, fuse.spent[name] + amount)), None)
-            if not full:
-                for fuse in fuses:
-                    fuse.spent[name] += amount
-                    fuse.quiet_until = 0
-        if full:
-            full.trip(Cause("counter", f"it would pass its limit of {full.limits[name]:,.10g} {name}"))
+        spend(fuses, name, amount)
         self.draw(name, amount)
 
     def record(self, response: Any) -> None:
@@ -129,7 +121,8 @@ class Fuse:
     def action(self, name: str, arguments: Any = None, result: Any = None) -> None:
         """Note an action and its result, for the repeat check and the record."""
         self.actions.append(Action(self.steps, name, arguments))
-        self.compare(self._noted_repeats, [(name, arguments)], result)
+        seen = repr(result)  # the caller may go on to change the object
+        self.compare(self._noted_repeats, [(name, arguments)], lambda: seen)
 
     def keep(self, result: Any = None, **state: Any) -> None:
         """Keep the best result so far, and any state, for `Halted` to carry."""
@@ -207,7 +200,7 @@ class Fuse:
             return Cause("interrupted", "it was interrupted")
         seconds = self.used("seconds")
         if not self.allows("seconds", seconds):
-            return self._used_up("seconds")
+            return self.used_up("seconds")
         most = self.options.get("stall_seconds", inf)
         if seconds - self._least_at[1] >= most and not self._progressed():
             return Cause("no-progress", f"the work left did not fall in {most:g} seconds")
@@ -215,7 +208,10 @@ class Fuse:
 
     def check(self) -> None:
         """Stop the run if this guard, or one round it, has nothing left for another request."""
+        now = monotonic()
         for fuse in (*reversed(self.parents), self):
+            if now < fuse.quiet_until:
+                continue
             if cause := fuse.cause if fuse.closed and not fuse.lingers else fuse.overdue() or fuse.spent_out():
                 fuse.trip(cause)
         for budget in self.budgets.values():
@@ -225,13 +221,10 @@ class Fuse:
     def spent_out(self) -> Cause | None:
         for what in ("tokens", "usd"):
             if not self.allows(what, self.spent[what] * (1 + 1e-12)):  # at exactly the limit, nothing is left
-                return self._used_up(what)
-        if not self._warned and self.pressure()[0] >= WARN_AT:
-            self._warned = True
-            share, what = self.pressure()
-            log.warning("loopfuse: guard %r has used %.0f%% of its %s", self.name, share * 100, what)
-        calm = inf if self._warned else self.limits.get("seconds", inf) * WARN_AT
-        seconds = min(calm, self.limits.get("seconds", inf))
+                return self.used_up(what)
+            self.warn(what, self.spent[what])
+        self.warn("seconds", self.used("seconds"))
+        seconds = self.limits.get("seconds", inf) * (1 if self._warned else WARN_AT)
         self.quiet_until = 0 if self._watchful or self.doom else self.started + self._waited + seconds
         if self.cause or self._interruption or self.halted_children:  # after the line above, in case of a race
             self.quiet_until = 0
@@ -248,7 +241,8 @@ class Fuse:
             if allowed := self.kind == "poll" or self.allows("steps", self.steps + 1):
                 self.steps += 1
         if not allowed:
-            self.trip(self._used_up("steps"))
+            self.trip(self.used_up("steps"))
+        self.warn("steps", self.steps)
         if self.kind == "guard":
             self.draw("steps", 1)
 
@@ -256,7 +250,7 @@ class Fuse:
         self.check_children()
         self.check()
         if not self.allows("steps", depth):
-            self.trip(self._used_up("steps"))
+            self.trip(self.used_up("steps"))
         self.steps = max(self.steps, depth)
 
     def check_children(self) -> None:
@@ -269,7 +263,7 @@ class Fuse:
             if not drawn_above and not budget.spend(what, amount, within_limit=True):
                 self._trip_shared(identity, what)
 
-    def compare(self, history: Repeats | None, actions: list[tuple[str, Any]], result: Any) -> None:
+    def compare(self, history: Repeats | None, actions: list[tuple[str, Any]], result: Callable[[], Any]) -> None:
         if history and (length := history.see(actions, result)):
             what = "the same action" if length == 1 else f"the same {length} actions"
             self.condemn(Cause("repeated-action", f"it took {what}, with the same result, {self._times} times"))
@@ -308,6 +302,15 @@ class Fuse:
             if not self._pauses:
                 self._waited += monotonic() - self._paused_at
 
+    def warn(self, what: str, used: float) -> None:
+        if not self._warned and (share := used / self.limits.get(what, inf)) >= WARN_AT:
+            self._warned = True
+            log.warning("loopfuse: guard %r has used %.0f%% of its %s", self.name, share * 100, what)
+
+    def used_up(self, what: str) -> Cause:
+        unit = {"retry": "attempts", "recursion": "levels"}.get(self.kind, what) if what == "steps" else what
+        return Cause(REASONS.get(what, "counter"), f"it reached its limit of {self.limits[what]:,.10g} {unit}")
+
     def mention_silence(self) -> None:
         if self.kind == "guard" and not self.spent["requests"] and not self.limits.keys().isdisjoint(("tokens", "usd")):
             say_once(
@@ -336,10 +339,6 @@ class Fuse:
         if fell := remaining < self._least:
             self._least, self._least_at = remaining, (self.steps, self.used("seconds"))
         return fell
-
-    def _used_up(self, what: str) -> Cause:
-        unit = {"retry": "attempts", "recursion": "levels"}.get(self.kind, what) if what == "steps" else what
-        return Cause(REASONS[what], f"it reached its limit of {self.limits[what]:,.10g} {unit}")
 
     def _trip_shared(self, identity: Any, what: str) -> NoReturn:
         owner = next(fuse for fuse in (*reversed(self.parents), self) if identity in fuse.budgets)

@@ -10,10 +10,17 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from .fuse import Cause, Fuse
 from .limits import Adaptive, Options, checked, is_limit, require
 from .process import Halted, binding, cover, running_loop
-from .scopes import Scope, report
+from .scopes import Scope, owner, report
 
 if TYPE_CHECKING:
-    from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Generator, Iterable
+    from collections.abc import (
+        AsyncGenerator,
+        AsyncIterable,
+        Awaitable,
+        Callable,
+        Generator,
+        Iterable,
+    )
 
     from typing_extensions import Unpack
 
@@ -28,7 +35,7 @@ class Guard:
 
     def __init__(self, name: str, kind: str, limits: dict[str, Any], options: Options) -> None:
         self._plan = (name, kind, checked(name, limits, options), options)
-        self._open: list[Scope] = []
+        self._open: dict[FrameType, list[Scope]] = {}
 
     def __enter__(self) -> Fuse:
         return self._enter(sys._getframe(1))
@@ -124,18 +131,18 @@ class Guard:
         return relay
 
     def _enter(self, caller: FrameType) -> Fuse:
-        scope = Scope(*self._plan, caller)
-        self._open.append(scope)
+        scope = Scope(*self._plan, owner(caller))
+        self._open.setdefault(scope.frame, []).append(scope)
         return scope.fuse
 
     def _leave(self, caller: FrameType) -> Scope:
-        # Threads and tasks may have this guard open at once. Under contextlib, the caller is not the one that entered.
-        scopes = self._open[::-1]
-        scope = next((scope for scope in scopes if scope.frame == id(caller)), None)
-        if scope is None:
-            covered = cover()
-            scope = next((scope for scope in scopes if scope.fuse in covered), scopes[0])
-        self._open.remove(scope)
+        frame = owner(caller)
+        if frame not in self._open:  # an ExitStack or a fixture leaves from another frame than it entered
+            covered, entries = cover(), list(self._open.items())[::-1]
+            frame = next((at for at, scopes in entries if scopes and scopes[-1].fuse in covered), entries[0][0])
+        scope = self._open[frame].pop()
+        if not self._open[frame]:
+            del self._open[frame]
         return scope
 
 
@@ -146,10 +153,12 @@ def guard(
     seconds: Limit = None,
     tokens: Limit = None,
     usd: Limit = None,
+    requests: Limit = None,
     **options: Unpack[Options],
 ) -> Guard:
     """Guard an agent's run. A step is a call of `fuse.step()` or, where there is none, a model request."""
-    return Guard(name, "guard", {"steps": steps, "seconds": seconds, "tokens": tokens, "usd": usd}, options)
+    limits = {"steps": steps, "seconds": seconds, "tokens": tokens, "usd": usd, "requests": requests}
+    return Guard(name, "guard", limits, options)
 
 
 def retry(

@@ -33,7 +33,7 @@ def _carry(function: Callable[..., Any], *, stop_as_error: bool = False) -> Call
         return function
 
     def carried(*args: Any, **options: Any) -> Any:
-        frame = id(sys._getframe())  # not the context, which `asyncio.to_thread` replaces with its own
+        frame = sys._getframe()  # not the context, which `asyncio.to_thread` replaces with its own
         in_frame[frame] = covered
         try:
             return function(*args, **options)
@@ -42,7 +42,7 @@ def _carry(function: Callable[..., Any], *, stop_as_error: bool = False) -> Call
                 raise RuntimeError(str(stop)) from stop
             raise
         finally:
-            del in_frame[frame]
+            del in_frame[frame], frame
 
     return carried
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 WARN_AT, THROTTLE_AT = 0.70, 0.85
 # Each built-in limit, and the reason that is recorded when it runs out.
-REASONS = {"steps": "steps", "seconds": "time", "tokens": "tokens", "usd": "cost"}
+REASONS = {"steps": "steps", "seconds": "time", "tokens": "tokens", "usd": "cost", "requests": "requests"}
 
 
 class Adaptive(NamedTuple):
@@ -29,7 +29,7 @@ class Adaptive(NamedTuple):
 class Options(TypedDict, total=False):
     counters: Mapping[str, float | Adaptive]
     shared: Sequence[Budget]
-    prices: Mapping[str, Price]
+    prices: Mapping[str, Price | tuple[float, float]]
     repeats: int | None
     similarity: float
     remaining: Callable[[], float]
@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     verify: Callable[[Any], object]
     on_halt: Callable[[Halted], object]
     cancel: Callable[[], object] | None
+    cancel_on_error: bool
     record_content: bool
 
 
@@ -85,6 +86,8 @@ def checked(name: str, given: Mapping[str, Any], options: Options) -> dict[str, 
         require(f"{what} of guard {name!r}", value)
     if (stalls or any(isinstance(value, Adaptive) for value in limits.values())) and "remaining" not in options:
         raise ValueError(f"loopfuse: guard {name!r} needs `remaining`, a measure of the work left, to see progress")
+    if not all(isinstance(price, tuple) and 2 <= len(price) <= 4 for price in options.get("prices", {}).values()):
+        raise TypeError(f"loopfuse: each of the prices of guard {name!r} must be a Price(input, output)")
     repeats = options.get("repeats")
     if repeats is not None and repeats is not False and not (is_limit(repeats) and repeats >= 2):
         raise ValueError(f"loopfuse: repeats of guard {name!r} must be 2 or more, or False, not {repeats!r}")
@@ -92,12 +95,12 @@ def checked(name: str, given: Mapping[str, Any], options: Options) -> dict[str, 
         raise ValueError(f"loopfuse: similarity of guard {name!r} must be above 0 and at most 1")
     if not (limits or repeats or options.get("shared") or "remaining" in options):
         raise ValueError(f"loopfuse: guard {name!r} has no limit")
-    return limits
+    return {what: value if isinstance(value, Adaptive) else limit(value, 0) for what, value in limits.items()}
 
 
 def overrides() -> dict[str, float]:
     found = {}
-    for what in REASONS:
+    for what in ("steps", "seconds", "tokens", "usd"):
         variable = f"LOOPFUSE_MAX_{what.upper()}"
         if text := os.environ.get(variable):
             try:

@@ -6,7 +6,7 @@ import sys
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any
 
-from .process import describe, lock, say_once, share
+from .process import Contained, lock, share
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -53,11 +53,9 @@ class _Watcher:
         self.hooks = hooks
 
     def apply(self, name: str) -> None:
-        try:
+        with Contained(f"what goes through {name} is not counted: cannot hook it"):
             if hook := self.hooks.pop(name, None):
                 hook(sys.modules[name])
-        except Exception as error:
-            say_once(f"cannot hook {name} ({describe(error)}), so what goes through it is not counted")
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self.hooks:

@@ -57,7 +57,7 @@ lock: threading.RLock = share("lock", threading.RLock())
 serials: itertools.count[int] = share("serials", itertools.count())
 in_context: ContextVar[Cover | None] = share("in_context", ContextVar("loopfuse", default=None))
 # A generator has no context of its own, so its fuses are tied to its frame: they cover what runs above that frame.
-in_frame: dict[int, Cover] = share("in_frame", {})
+in_frame: dict[FrameType, Cover] = share("in_frame", {})
 _said: set[str] = share("said", set())
 
 
@@ -70,8 +70,8 @@ def cover(*, inherited: bool = True) -> Cover:
     if in_frame:
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
-            if id(frame) in in_frame:
-                for fuse, depth in in_frame[id(frame)].items():
+            if frame in in_frame:
+                for fuse, depth in in_frame[frame].items():
                     found[fuse] = max(depth, found.get(fuse, 0))
             frame = frame.f_back
     return found
@@ -92,6 +92,26 @@ def say_once(message: str) -> None:
     if message not in _said:
         _said.add(message)
         log.warning("loopfuse: %s", message)
+
+
+class Contained:
+    """Logs an error in the guard's own bookkeeping, or in a callback, so that it hides no halt and breaks no request."""
+
+    def __init__(self, message: str, *, once: bool = False) -> None:
+        self._message, self._once = message, once
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trail: object) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        message = f"{self._message} ({describe(error)})"
+        if self._once:
+            say_once(message)
+        else:
+            log.error("loopfuse: %s", message)
+        return True
 
 
 def describe(error: BaseException) -> str:

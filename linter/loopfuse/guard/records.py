@@ -7,7 +7,7 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
-from .process import Halted, describe, lock, log, share
+from .process import Contained, Halted, lock, log, share
 
 if TYPE_CHECKING:
     from .fuse import Cause, Fuse
@@ -66,7 +66,7 @@ def halted(fuse: Fuse, cause: Cause) -> Halted:
 def publish(halt: Halted) -> None:
     log.error("loopfuse: %s", halt, extra={"loopfuse": halt.record})
     if path := os.environ.get("LOOPFUSE_RECORDS"):
-        try:
+        with Contained(f"cannot write the halt record to {path}"):
             line = _encode(halt.record)
             with lock, open(path, "a+b", buffering=0) as file:  # one write, so that processes do not interleave
                 if file.seekable() and file.tell():
@@ -74,8 +74,6 @@ def publish(halt: Halted) -> None:
                     if file.read(1) != b"\n":  # an earlier write was cut off
                         line = "\n" + line
                 file.write(f"{line}\n".encode())
-        except Exception as error:
-            log.error("loopfuse: cannot write the halt record to %s: %s", path, describe(error))
 
 
 def _encode(record: dict[str, Any]) -> str:
@@ -98,9 +96,7 @@ def _spend(spent: dict[str, float]) -> dict[str, float | None]:
 
 
 def _status(fuse: Fuse, cause: Cause) -> str:
-    try:
+    with Contained(f"verify of guard {fuse.name!r} failed"):
         if fuse.result is not None and "verify" in fuse.options and fuse.options["verify"](fuse.result):
             return "complete"
-    except Exception as error:
-        log.error("loopfuse: verify of guard %r failed: %s", fuse.name, describe(error))
     return "blocked" if cause.reason in _STUCK or fuse.kind == "retry" else "partial"

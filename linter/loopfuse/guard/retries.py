@@ -25,14 +25,15 @@ def backoff(attempt: int, *, base: float = 0.5, cap: float = 8.0) -> float:
 
 
 def raise_if_permanent(error: BaseException) -> None:
-    """Raise `error` if sending the same request again cannot succeed."""
+    """Raise `error` if it is permanent. Either way, note it as the last error of the innermost guard."""
     for fuse in binding(cover())[:1]:
         fuse.failed(error)
-    if _is_permanent(error):
+    if is_permanent(error):
         raise error
 
 
-def _is_permanent(error: BaseException) -> bool:
+def is_permanent(error: BaseException) -> bool:
+    """Return whether sending the same request again cannot succeed."""
     if getattr(error, "code", None) == "insufficient_quota":
         return True
     response = getattr(error, "response", None)

@@ -8,13 +8,25 @@ from typing import TYPE_CHECKING, Any
 from . import clients, handoffs, records
 from .fuse import Fuse
 from .patching import COROUTINE_FLAG, install
-from .process import Halted, Stop, binding, cover, describe, in_context, in_frame, log, running_loop
+from .process import (
+    Contained,
+    Halted,
+    Stop,
+    binding,
+    cover,
+    in_context,
+    in_frame,
+    running_loop,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
     from types import FrameType
 
     from .limits import Options
+
+    # Sees an awaitable through. Gives True when it has finished, and None when it has only been started.
+    Settle = Callable[[Any], Coroutine[Any, Any, "bool | None"]]
 
 _ASYNC_GENERATOR_FLAG = 0x200
 _GENERATOR_FLAGS = 0x20 | _ASYNC_GENERATOR_FLAG
@@ -24,9 +36,8 @@ _HOOKS = {**clients.HOOKS, **handoffs.HOOKS}
 class Scope:
     """One entry into a guard. The levels of a recursion are scopes that share the outermost one's fuse."""
 
-    def __init__(self, name: str, kind: str, limits: dict[str, Any], options: Options, caller: FrameType) -> None:
+    def __init__(self, name: str, kind: str, limits: dict[str, Any], options: Options, frame: FrameType) -> None:
         install(_HOOKS)
-        frame = _owner(caller)
         covered = cover()
         parents = binding(covered)
         cycle = [fuse for fuse in covered if kind == fuse.kind == "recursion" and fuse.name == name]
@@ -38,7 +49,7 @@ class Scope:
             parent.check()
         self._owns = joined is None
         self.fuse = fuse = joined or Fuse(name, kind, limits, options, parents)
-        self.frame = id(frame)
+        self.frame = frame
         self._in_generator = bool(frame.f_code.co_flags & _GENERATOR_FLAGS)
         self._cover = {**{parent: covered[parent] for parent in parents}, fuse: depth}
         if self._in_generator:
@@ -59,16 +70,16 @@ class Scope:
             raise
 
     def exit(self, error: BaseException | None) -> None:
-        raised, rites = self._close(error)
-        if rites:
-            _perform(rites)
+        raised, aftermath = self._close(error)
+        if aftermath:
+            _perform(aftermath)
         if raised:
             raise raised from self.fuse.error or error
 
     async def aexit(self, error: BaseException | None) -> None:
-        raised, rites = self._close(error)
-        if rites:
-            await rites(_await)
+        raised, aftermath = self._close(error)
+        if aftermath:
+            await aftermath(_await)
         if raised:
             raise raised from self.fuse.error or error
 
@@ -83,7 +94,7 @@ class Scope:
 
             fuse.alarm = Alarm(fuse, self.frame if self._in_generator else None)
 
-    def _close(self, error: BaseException | None) -> tuple[Halted | None, Rites | None]:
+    def _close(self, error: BaseException | None) -> tuple[Halted | None, Aftermath | None]:
         """Return the exception to raise in place of `error`, and what must be done before that."""
         if not self._in_generator:
             if in_context.get() is self._cover:  # not so when the collector closes a coroutine
@@ -110,19 +121,20 @@ class Scope:
                 fuse.mention_silence()
             if fuse.parents and len(fuse.halted_children) > fuse.options.get("tolerate", 0):
                 _tell_parent(fuse, fuse.halted_children[-1])
-            return None, Rites(fuse, None) if error and stopped_above else None
+            abandoned = error and (stopped_above or fuse.options.get("cancel_on_error"))
+            return None, Aftermath(fuse, None) if abandoned else None
         halt = _halt(fuse)
         ours = _is_ours(error, cancelled_by_alarm)
-        return halt if ours and not (stopped_above and error) else None, Rites(fuse, halt)
+        return halt if ours and not (stopped_above and error) else None, Aftermath(fuse, halt)
 
 
-class Rites:
+class Aftermath:
     """What follows a stop: cancel the job, write the record, tell the caller. No failure here may hide the halt."""
 
     def __init__(self, fuse: Fuse, halt: Halted | None) -> None:
         self._fuse, self._halt = fuse, halt
 
-    async def __call__(self, settle: Callable[[Any], Coroutine[Any, Any, None]]) -> None:
+    async def __call__(self, settle: Settle) -> None:
         options, halt = self._fuse.options, self._halt
         try:
             if cancel := options.get("cancel"):
@@ -135,42 +147,39 @@ class Rites:
         if halt and "on_halt" in options:
             await self._attempt("on_halt", lambda: options["on_halt"](halt), settle)
 
-    async def _attempt(self, name: str, callback: Callable[[], Any], settle: Callable[[Any], Any]) -> bool:
-        try:
+    async def _attempt(self, name: str, callback: Callable[[], Any], settle: Settle) -> bool | None:
+        with Contained(f"{name} of guard {self._fuse.name!r} failed"), suppress(Stop):
             outcome = callback()
-            if hasattr(outcome, "__await__"):
-                await settle(outcome)
-        except (Exception, Stop) as error:
-            log.error("loopfuse: %s of guard %r failed: %s", name, self._fuse.name, describe(error))
-            return False
-        return True
+            return await settle(outcome) if hasattr(outcome, "__await__") else True
+        return False
 
 
-async def _await(awaitable: Any) -> None:
+async def _await(awaitable: Any) -> bool:
     await awaitable
+    return True
 
 
-def _perform(rites: Rites) -> None:
-    """Go through the rites where nothing can be awaited."""
+def _perform(aftermath: Aftermath) -> None:
+    """Run the aftermath where nothing can be awaited."""
 
-    async def elsewhere(awaitable: Any) -> None:
+    async def elsewhere(awaitable: Any) -> bool | None:
         import asyncio
 
         from .alarm import finish_later
 
-        if running_loop():
-            finish_later(_await(awaitable))
-        else:
-            asyncio.run(_await(awaitable))
+        if not running_loop():
+            return asyncio.run(_await(awaitable))
+        finish_later(_await(awaitable))
+        return None
 
     with suppress(StopIteration):
-        rites(elsewhere).send(None)
+        aftermath(elsewhere).send(None)
 
 
 def report(fuse: Fuse) -> Halted:
     """Halt a fuse that has no scope to unwind."""
     halt = _halt(fuse)
-    _perform(Rites(fuse, halt))
+    _perform(Aftermath(fuse, halt))
     return halt
 
 
@@ -196,7 +205,7 @@ def _is_ours(error: BaseException | None, cancelled_by_alarm: bool) -> bool:
     return cancelled_by_alarm and type(error).__name__ == "CancelledError"
 
 
-def _owner(frame: FrameType) -> FrameType:
+def owner(frame: FrameType) -> FrameType:
     """The frame whose `with` this is. A generator under `@contextmanager` covers the block at its yield."""
     while frame.f_back and (
         _in_contextlib(frame) or (frame.f_code.co_flags & _GENERATOR_FLAGS and _in_contextlib(frame.f_back))

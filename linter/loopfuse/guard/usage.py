@@ -49,6 +49,8 @@ _WRITE_WITHIN = ("cachewritetokens", "cachecreation")
 _READ_APART = ("cachereadinputtokens", "cachereadinputtokencount")
 _WRITE_APART = ("cachecreationinputtokens", "cachewriteinputtokens", "cachewriteinputtokencount")
 
+_DATE = re.compile(r"[-@](\d{4}-\d\d-\d\d|\d{8})$")
+
 
 @lru_cache(maxsize=512)
 def _plain(key: object) -> str:
@@ -84,25 +86,25 @@ def reported(counts: Mapping[str, int]) -> Usage | None:
     return Usage(tokens_in, tokens_out, read or first(_READ_WITHIN), write or first(_WRITE_WITHIN))
 
 
-def cost(usage: Usage, models: list[str], tables: Iterable[Mapping[str, Price]]) -> float | None:
-    """Price a call from the caller's tables, or else from genai-prices. `models` are the names that it goes by."""
-    names = [*models, *(re.sub(r"[-@](\d{4}-\d\d-\d\d|\d{8})$", "", model) for model in models)]
-    for price in (Price(*table[name]) for table in tables for name in names if name in table):
+def cost(usage: Usage, model: str, tables: Iterable[Mapping[str, Any]]) -> float | None:
+    """Price a call from the caller's tables, or else from genai-prices."""
+    for table in tables:
+        if not (listed := table.get(model) or table.get(_DATE.sub("", model))):
+            continue
+        price = Price(*listed)
         read = price.input if price.cache_read is None else price.cache_read
         write = price.input if price.cache_write is None else price.cache_write
         fresh = usage.input - usage.cache_read - usage.cache_write
         cached = usage.cache_read * read + usage.cache_write * write
         return (fresh * price.input + cached + usage.output * price.output) / 1e6
-    for model in models:
-        try:
-            prices = import_module("genai_prices")
-            tokens = prices.Usage(
-                input_tokens=usage.input,
-                output_tokens=usage.output,
-                cache_read_tokens=usage.cache_read,
-                cache_write_tokens=usage.cache_write,
-            )
-            return float(prices.calc_price(tokens, model).total_price)
-        except (ImportError, LookupError, ValueError):
-            continue
-    return None
+    try:
+        prices = import_module("genai_prices")
+        tokens = prices.Usage(
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+        )
+        return float(prices.calc_price(tokens, model).total_price)
+    except (ImportError, LookupError, ValueError):
+        return None

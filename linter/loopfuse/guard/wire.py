@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from binascii import a2b_base64
+from functools import lru_cache
 from typing import Any
 
 from .usage import Usage, gather_counts, reported
@@ -40,17 +41,28 @@ def parse(data: bytes | str) -> Any:
 
 
 class Request:
-    def __init__(self, path: str, body: bytes, fields: dict[str, Any]) -> None:
-        self.body = body
-        self.fields = fields
-        self.is_turn = not _NOT_A_TURN.search(path)
-        model = fields.get("model")
-        if not model and (named := _MODEL_IN_PATH.search(path)):
-            model = named[1].replace("%3A", ":")
-        self.model = str(model or "")
+    """A request's body is long, and is parsed only when something needs it."""
+
+    def __init__(self, path: str, body: bytes, *, is_turn: bool) -> None:
+        self.path, self.body, self.is_turn = path, body, is_turn
+        self._fields: dict[str, Any] | None = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        if self._fields is None:
+            self._fields = fields if isinstance(fields := parse(self.body), dict) else {}
+        return self._fields
+
+    @property
+    def model(self) -> str:
+        named = _MODEL_IN_PATH.search(self.path)
+        return str(self.fields.get("model") or (named[1].replace("%3A", ":") if named else ""))
+
+    def fingerprint(self) -> int:
+        return hash((len(self.body), self.body[:2000], self.body[-2000:]))
 
     def estimate(self) -> int:
-        text, attachments = _BASE64.subn(b"", self.body)
+        text, attachments = _BASE64.subn(b"", self.body if self.fields else b"")  # an upload is not text
         return len(text) // _BYTES_A_TOKEN + attachments * _TOKENS_AN_ATTACHMENT
 
     def situation(self) -> list[Any]:
@@ -69,15 +81,18 @@ class Request:
 
 
 def model_request(method: str, path: str, body: bytes) -> Request | None:
-    if method != "POST" or _FREE.search(path):
+    free, paid, is_turn = _classify(path)
+    if method != "POST" or free:
         return None
-    paid = _PAID.search(path)
-    fields = parse(body) if paid or b'"model"' in body else None
-    if not isinstance(fields, dict):
-        fields = {}
-    if paid or ("model" in fields and any(key in fields for key in _PROMPTS)):
-        return Request(path, body, fields)
+    request = Request(path, body, is_turn=is_turn)
+    if paid or (b'"model"' in body and "model" in request.fields and not request.fields.keys().isdisjoint(_PROMPTS)):
+        return request
     return None
+
+
+@lru_cache(maxsize=64)
+def _classify(path: str) -> tuple[bool, bool, bool]:
+    return bool(_FREE.search(path)), bool(_PAID.search(path)), not _NOT_A_TURN.search(path)
 
 
 def _from_model(message: Any) -> bool:
@@ -100,7 +115,6 @@ class Reply:
     def __init__(self, content_type: str = "") -> None:
         self.counts: dict[str, int] = {}
         self.model = ""
-        self.id: Any = None
         self.finished = False
         self._framed = "amazon.eventstream" in content_type
         self._lined = "event-stream" in content_type or "ndjson" in content_type
@@ -141,7 +155,6 @@ class Reply:
         elif whole.get("output"):  # the Responses API closes a stream by saying it all again
             self._text, self._tools = [], []
         self.model = str(event.get("model") or whole.get("model") or event.get("modelVersion") or self.model)
-        self.id = self.id or event.get("id") or whole.get("id") or event.get("responseId")
         self.finished = self.finished or event.get("type") in _LAST_EVENTS or event.get("done") is True
         self._collect(event)
 
