@@ -1,17 +1,45 @@
 """The files of one project, and the searches that the index makes cheap."""
 
 import ast
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Literal
 
 from loopfuse.analyse.scopes import Binding, Module, Scope
 from loopfuse.index import ModuleTable, Summary
+
+# How a name is used: as an attribute, as a module's own name, only by calling it, or as a class in an annotation.
+Kind = Literal["any", "attribute", "global", "called", "type"]
+
+
+def declares(before: str) -> bool:
+    """Whether the text before a name shows that it is being defined or imported."""
+    return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
+
+
+def _last_word(text: str) -> str:
+    found = re.search(r"\w*$", text[-40:])
+    return found[0] if found else ""
+
+
+def _is_use(before: str, after: str, kind: Kind) -> bool:
+    """Whether a word stands in code as something that is called, passed or stored, as against in prose."""
+    if after[:1] == "(" or kind == "called":
+        return after[:1] == "("
+    if before.startswith("@"):
+        return True
+    if kind == "type":
+        return not before.endswith(("-> ", "List[", "list["))
+    in_text = before.count('"') % 2 and "{" not in before
+    return not in_text and (after[:1] in ",)]}[." or after.startswith((" if ", " else ", " or ", " for ", "  #")))
 
 
 class Codebase:
     def __init__(self, summaries: Sequence[Summary]) -> None:
         self.modules = {summary.path: Module(summary) for summary in summaries}
         self._table = ModuleTable(self.modules)
+        self._vocabularies = [(module.summary.words, module) for module in self.modules.values()]
         self._containing: dict[str, list[Module]] = {}
         self._globals: dict[tuple[Module, str], list[Binding]] = {}
 
@@ -21,7 +49,7 @@ class Codebase:
 
     def containing(self, word: str) -> list[Module]:
         if word not in self._containing:
-            self._containing[word] = [module for module in self.modules.values() if word in module.summary.words]
+            self._containing[word] = [module for known, module in self._vocabularies if word in known]
         return self._containing[word]
 
     @cached_property
@@ -39,6 +67,36 @@ class Codebase:
             for module in self.containing(spelt):
                 yield module, spelt
                 names += [new for old, new in module.summary.renames if old == spelt and new not in names]
+
+    @staticmethod
+    def visibility(function: Scope) -> tuple[Scope | None, Kind]:
+        """Where, and in what form, a function's name can be used."""
+        if function.owner:
+            is_private = function.name.startswith("__") and not function.name.endswith("__")
+            return function.owner if is_private else None, "attribute"
+        return (function.parent, "any") if function.in_function else (None, "global")
+
+    def mentions(self, name: str, within: Scope | None, kind: Kind) -> Iterator[tuple[Module, int, str]]:
+        """The lines that may use a name, judged by their text alone, with the name's spelling there."""
+        if within:
+            places: Iterable[tuple[Module, str]] = [(within.module, name)]
+        else:
+            places = (
+                [(module, name) for module in self.containing(name)] if kind == "attribute" else self.spellings(name)
+            )
+        for module, spelt in places:
+            is_visible = kind != "global" or module.can_name(spelt)
+            for line, before, after in module.lines_with(spelt):
+                if within and not within.first_line <= line <= within.last_line:
+                    continue
+                if before.endswith("."):
+                    owner = _last_word(before[:-1])
+                    is_library = owner in module.standard_imports
+                    plausible = not is_library and (kind != "global" or owner in module.imported_names)
+                else:
+                    plausible = kind != "attribute" and is_visible and not declares(before)
+                if plausible and _is_use(before, after, kind):
+                    yield module, line, spelt
 
     def calls_on_line(self, module: Module, line: int) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls that span a line, decorators included, with the scope in which each is read."""

@@ -288,6 +288,9 @@ class Reader:
             parts = [self.value(given.value, assumed) for given in node.keywords]
             scales = [_SECONDS_IN.get(given.arg or "", 0) for given in node.keywords]
             return apply(lambda *amounts: sum(map(OPERATORS[ast.Mult], amounts, scales)), *parts, written=here)
+        if name == "limit" and len(node.args) == 2 and "loopfuse" in spelling(node.func):
+            own, fallback = (self.value(given, assumed) for given in node.args)
+            return apply(lambda given, other: given if 0 < (given or 0) < 10**9 else other, own, fallback, written=here)
         if name == "len" and len(node.args) == 1:
             return UNKNOWN
         if found := options.looked_up(self, node):

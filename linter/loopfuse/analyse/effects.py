@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from loopfuse.analyse.inference import Callees, Inference
 from loopfuse.analyse.objects import External, Objects
-from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import arguments, last_name, spelling, variables, walk, words
+from loopfuse.analyse.scopes import Expr, Module, Scope
+from loopfuse.analyse.syntax import last_name, spelling, variables, walk, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.catalog import models, vocabulary, waiting
 from loopfuse.catalog.models import JobApi, ModelApi
@@ -54,6 +54,13 @@ def _by_ending(path: str) -> Request | None:
         if re.search(job.status, path) and re.match(job.packages, path):
             return Request("poll", path, job=job)
     return None
+
+
+def _speaks_of_models(module: Module) -> bool:
+    known = module.summary.words
+    return not known.isdisjoint(models.URL_WORDS) or (
+        "model" in known and '"model"' in module.summary.text.replace("'", '"')
+    )
 
 
 def _is_standard(path: str) -> bool:
@@ -128,7 +135,11 @@ class Effects:
         return None
 
     def _http(self, call: ast.Call, scope: Scope, spelt: str) -> Request | None:
-        texts = self.strings([Expr(given, scope) for given in arguments(call)])
+        given = [
+            *call.args,
+            *(each.value for each in call.keywords if each.arg not in ("headers", "timeout", "params")),
+        ]
+        texts = self.strings([Expr(each, scope) for each in given])
         if isinstance(call.func, ast.Attribute):
             clients = self.inference.infer(call.func.value, scope)
             texts |= self.strings([made for client in clients if (made := getattr(client, "made", None))])
@@ -164,10 +175,16 @@ class Effects:
                         found.add(part.arg)
                     elif isinstance(part, ast.Call) and (callees := self.inference.callees(part, scope)).traced:
                         further += [Expr(v, f.scope) for f in callees.functions[:2] for v in f.scope.contents.returns]
-                further += [value for _, read in variables(node) for value in assigned(self.inference, read, scope)]
+                for _, read in variables(node):
+                    further += assigned(self.inference, read, scope, self._may_be_given_a_prompt)
             expressions = [expression for expression in dict.fromkeys(further) if expression not in seen]
             seen.update(expressions)
         return found
+
+    def _may_be_given_a_prompt(self, function: Scope) -> bool:
+        """Whether a function is used by a module that speaks of a model's endpoint or request."""
+        name = function.owner.name if function.owner and function.name == "__init__" else function.name
+        return any(map(_speaks_of_models, self.inference.codebase.containing(name)))
 
     def waits_for(self, call: ast.Call, scope: Scope) -> str | None:
         """The outside work that a call waits for, such as `a person`."""
@@ -197,6 +214,8 @@ class Effects:
             return None
         if name in ("get", "poll") and words(last_name(node.value)) & waiting.QUEUE_NOUNS:
             return "a queue" if name == "poll" or not has_arguments else None
+        if name == "input" and not callees.functions and not words(spelling(node.value)) & waiting.CONSOLES:
+            return None
         if callees.traced and callees.functions and name in ("receive", "listen", "consume", "pull", "accept"):
             return None
         return next((what for what, names in waiting.WAITING_METHODS.items() if re.match(names, name)), None)

@@ -66,9 +66,8 @@ class Enclosing:
         for name, unit in _GUARD_ARGUMENTS.items():
             if given := keyword(call, name):
                 values = self.defaults.of(given, scope)
-                if isinstance(given, ast.Call) and last_name(given) == "limit" and len(given.args) > 1:
-                    own = number(self.defaults.of(given.args[0], scope))
-                    values = self.defaults.of(given.args[0 if own and 0 < own < 10**6 else 1], scope)
+                if [value.constant for value in values] == [None]:
+                    continue
                 return Limit(name, ast.unparse(given), unit, number(values), scope.place(given))
         return None
 

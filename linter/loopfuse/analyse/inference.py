@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.codebase import Codebase, Kind, declares
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
 from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
 from loopfuse.analyse.syntax import arguments, keyword, last_name, start, words
@@ -250,7 +250,8 @@ class Inference:
         inner = self._import(submodule(owner.name, name), owner.importer)
         if isinstance(inner, Namespace) and not inner.module and inner.name.startswith("."):
             inner = External(inner.name)
-        return () if bindings and isinstance(inner, External) else (inner,)
+        is_data = any(binding.how != "import" for binding in bindings)
+        return () if is_data and isinstance(inner, External) else (inner,)
 
     def member_bindings(self, classes: Iterable[Scope], name: str) -> list[Binding]:
         """The assignments to `self.name` in these classes, and the first of their bodies that defines it."""
@@ -435,36 +436,42 @@ class Inference:
             heirs = self.descendants(owner)
             names = [owner.name, *(heir.name for heir in heirs if "__init__" not in heir.contents.bindings)]
             for each in (owner, *heirs):
-                made = self.uses("cls", each.module) if "classmethod" in each.module.summary.words else ()
-                yield from made
+                yield from self._uses("cls", each, "called", True)
             for heir in heirs if function is not owner else ():
                 for binding in heir.contents.bindings.get("__init__", ()):
                     calls = binding.defined.contents.calls if binding.defined else ()
                     yield from ((c, binding.defined or heir) for c in calls if last_name(c.func) == "__init__")
-        else:
+            for name in names:
+                yield from self._uses(name, None, "called", function.module.is_test)
+        for scope in function.outward() if not owner else ():
             # A nested function may be returned, as a decorator factory's is, and then called by its maker's name.
-            names = [scope.name for scope in function.outward() if scope.is_function and scope.name.isidentifier()]
-        for name in names:
-            local = function.in_function and name != names[-1]
-            yield from self.uses(name, function.module if local else None, function.module.is_test)
+            if scope.is_function and scope.name.isidentifier():
+                yield from self._uses(scope.name, *self.codebase.visibility(scope), function.module.is_test)
+            if not scope.parent or not any(last_name(value) == scope.name for value in scope.parent.contents.returns):
+                break
 
     def uses(self, name: str, only: Module | None = None, tests: bool = True) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls of anything with this name, including those made through an executor or `partial`."""
         for module, spelt in [(only, name)] if only else self.codebase.spellings(name):
-            if module.is_test and not tests:
-                continue
-            lines = (line for line, before, _ in module.lines_with(spelt) if not declares(before))
-            calls = (found for line in lines for found in self.codebase.calls_on_line(module, line))
-            for call, scope in dict.fromkeys(calls):
+            lines = ((module, line, spelt) for line, before, _ in module.lines_with(spelt) if not declares(before))
+            yield from self._calls_at(lines if tests or not module.is_test else ())
+
+    def _uses(self, name: str, within: Scope | None, kind: Kind, tests: bool) -> Iterator[tuple[ast.Call, Scope]]:
+        mentions = self.codebase.mentions(name, within, kind)
+        return self._calls_at(each for each in mentions if tests or not each[0].is_test)
+
+    def _calls_at(self, mentions: Iterable[tuple[Module, int, str]]) -> Iterator[tuple[ast.Call, Scope]]:
+        seen = set()
+        for module, line, spelt in mentions:
+            for call, scope in self.codebase.calls_on_line(module, line):
+                if call in seen:
+                    continue
                 if last_name(call.func) == spelt:
+                    seen.add(call)
                     yield call, scope
                 elif any(last_name(given) == spelt for given in arguments(call)) and (inner := deferred(call)):
+                    seen.add(call)
                     yield inner, scope
-
-
-def declares(before: str) -> bool:
-    """Whether the text before a name shows that it is being defined or imported."""
-    return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
 
 
 def deferred(call: ast.Call) -> ast.Call | None:

@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from loopfuse.analyse.codebase import Kind
 from loopfuse.analyse.effects import Effects, Request
-from loopfuse.analyse.inference import Caller, declares
+from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Function, Instance, Objects
 from loopfuse.analyse.scopes import Binding, Module, Scope
 from loopfuse.analyse.seeds import seed_lines
@@ -51,7 +52,7 @@ class Reach:
         self._examined: set[ast.Call] = set()
         self._makers = {"pipeline"}  # the functions that return something callable which reaches a model
         self._watchers: dict[Scope, list[Link]] = {}
-        self._names: set[tuple[str, Module | None, bool]] = set()
+        self._names: set[tuple[str, Scope | None, Kind]] = set()
         self._lines: deque[tuple[Module, int, str]] = deque(seed_lines(self.codebase, effects.settings))
         self._run()
         for module in self.codebase.modules.values():
@@ -123,11 +124,14 @@ class Reach:
                     written = binding.value or binding.annotation
                     spans = written and start(binding.target)[0] <= line <= (written.end_lineno or 0)
                     if spans and alias != name and self._carries(self.inference.bound_to(binding)):
-                        self._search(alias, scope.module if scope.parent else None)
+                        if table is contents.attributes or scope.is_class:
+                            self._search(alias, scope.module.scope, "attribute")
+                        else:
+                            self._search(alias, scope if scope.parent else None, "any" if scope.parent else "global")
         for value in contents.returns:
             if value.lineno <= line <= (value.end_lineno or 0) and self._carries(self.inference.infer(value, scope)):
                 self._makers.add(scope.name)
-                self._search(scope.name)
+                self._search(scope.name, *self.codebase.visibility(scope))
 
     def _carries(self, found: Objects) -> bool:
         for _ in range(2):
@@ -138,17 +142,11 @@ class Reach:
                     return True
         return self.effects.is_callable_model(found)
 
-    def _search(self, name: str, only: Module | None = None, as_attribute: bool = False) -> None:
-        if (name, only, as_attribute) in self._names or (name, None, False) in self._names:
-            return
-        self._names.add((name, only, as_attribute))
-        for module, spelt in [(only, name)] if only else self.codebase.spellings(name):
-            for line, before, after in module.lines_with(spelt):
-                quoted = before.endswith(("'", '"')) and not spelt[:1].isupper()
-                if declares(before) or quoted or (as_attribute and not before.endswith(".")):
-                    continue
-                if not after.startswith(("=", " =")) or after.startswith(" =="):
-                    self._lines.append((module, line, spelt))
+    def _search(self, name: str, within: Scope | None = None, kind: Kind = "any") -> None:
+        """Queue the lines that use a name, in one scope or everywhere."""
+        if (name, within, kind) not in self._names and (name, None, "any") not in self._names:
+            self._names.add((name, within, kind))
+            self._lines += self.codebase.mentions(name, within, kind)
 
     def _examine(self, call: ast.Call, scope: Scope) -> None:
         if call in self._examined:
@@ -244,12 +242,12 @@ class Reach:
             self._lines.append((function.module, function.first_line, ""))
         elif owner and function.name in ("__call__", "forward"):
             for relative in (*self.inference.ancestors(owner), *self.inference.descendants(owner)):
-                self._search(relative.name)
-            self._search("self", owner.module)
+                self._search(relative.name, None, "type")
+            self._search("self", owner, "called")
         elif owner and function.name == "__init__":
             self._search(owner.name)
         else:
-            self._search(function.name, function.module if function.in_function and not owner else None, bool(owner))
+            self._search(function.name, *self.codebase.visibility(function))
 
     def _follow_callback(self, call: ast.Call, scope: Scope) -> None:
         """A function that reaches a model is given to one of the project's: read where that calls its parameters."""
@@ -262,7 +260,7 @@ class Reach:
                 for bindings in inner.contents.attributes.values():
                     for binding in bindings:
                         if isinstance(binding.value, ast.Name) and self._is_callback(binding, call, scope):
-                            self._search(last_name(binding.target), inner.module, True)
+                            self._search(last_name(binding.target), inner.module.scope, "attribute")
 
     def _is_callback(self, stored: Binding, call: ast.Call, scope: Scope) -> bool:
         given = Caller(call, scope, True).argument(stored.scope, last_name(stored.value or stored.target))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -207,6 +208,19 @@ class Module:
     @cached_property
     def scope(self) -> Scope:
         return Scope(ast.parse(self.summary.outline), None, self)
+
+    @cached_property
+    def standard_imports(self) -> frozenset[str]:
+        return frozenset(name for name, taken in self.summary.imports if not taken and name in sys.stdlib_module_names)
+
+    @cached_property
+    def imported_names(self) -> frozenset[str]:
+        found = {part for name, taken in self.summary.imports for part in taken or name.split(".")}
+        return frozenset(found.union(new for _, new in self.summary.renames))
+
+    def can_name(self, name: str) -> bool:
+        """Whether a bare name here can be one that a module defines."""
+        return name in self.imported_names or "*" in self.imported_names or name in self.summary.outline
 
     def function_lines(self, line: int) -> tuple[int, int]:
         """The first and last line of the outermost function that starts at or before a line."""

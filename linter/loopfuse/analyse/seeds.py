@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from loopfuse.analyse.codebase import Codebase
-from loopfuse.analyse.inference import declares
+from loopfuse.analyse.codebase import Codebase, declares
 from loopfuse.analyse.scopes import Module
 from loopfuse.catalog import models
 from loopfuse.model.settings import Settings

@@ -1,6 +1,7 @@
 """From a name or attribute, one step back to the expressions that it was given."""
 
 import ast
+from collections.abc import Callable
 
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Class, Instance, Namespace
@@ -32,7 +33,9 @@ def through_imports(inference: Inference, bindings: list[Binding], hops: int = 6
     return found
 
 
-def assigned(inference: Inference, node: ast.expr, scope: Scope) -> list[Expr]:
+def assigned(
+    inference: Inference, node: ast.expr, scope: Scope, ask_callers: Callable[[Scope], bool] = lambda _: True
+) -> list[Expr]:
     """The expressions assigned or passed to a name or attribute, defaults included."""
     while isinstance(node, ast.Subscript | ast.Call):
         node = node.value if isinstance(node, ast.Subscript) else getattr(node.func, "value", node.func)
@@ -40,6 +43,10 @@ def assigned(inference: Inference, node: ast.expr, scope: Scope) -> list[Expr]:
     for binding in bindings_of(inference, node, scope):
         if binding.value:
             found.append(Expr(binding.value, binding.scope))
-        if isinstance(binding.target, ast.arg) and binding.target.arg != binding.scope.receiver:
+        if (
+            isinstance(binding.target, ast.arg)
+            and binding.target.arg != binding.scope.receiver
+            and ask_callers(binding.scope)
+        ):
             found += inference.passed_to(binding.scope, binding.target.arg)
     return found

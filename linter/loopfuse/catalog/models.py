@@ -6,6 +6,8 @@ A library call is known by its path from the import, with `()` for each call on 
 
 from typing import Literal, NamedTuple
 
+from loopfuse.catalog import names
+
 HOUR = 3600
 DAY = 24 * HOUR
 
@@ -138,79 +140,20 @@ CALLABLE_MODELS = "llm lm Predict ChainOfThought ReAct pipeline Llama LLMChain A
 MESSAGE_ARGUMENTS = frozenset({"model", "max_tokens", "messages", None})
 
 # An object that cannot be traced is taken for a model when both its name and the method's say so.
-MODEL_NOUNS = frozenset(
-    [
-        "llm",
-        "llms",
-        "lm",
-        "vlm",
-        "gpt",
-        "chatgpt",
-        "claude",
-        "gemini",
-        "openai",
-        "anthropic",
-        "ollama",
-        "agent",
-        "chain",
-        "assistant",
-        "chatbot",
-        "crew",
-    ]
+MODEL_NOUNS = names(
+    """llm llms lm vlm gpt chatgpt claude gemini openai anthropic ollama agent chain assistant chatbot crew"""
 )
-WEAK_MODEL_NOUNS = frozenset(["model", "chat", "client", "provider", "graph", "engine", "ai", "backend"])
-MODEL_VERBS = frozenset(
-    [
-        "invoke",
-        "ainvoke",
-        "stream",
-        "astream",
-        "chat",
-        "achat",
-        "complete",
-        "acomplete",
-        "completion",
-        "chat_completion",
-        "generate",
-        "agenerate",
-        "predict",
-        "apredict",
-        "ask",
-        "aask",
-        "query",
-        "call",
-        "acall",
-        "run",
-        "arun",
-        "run_sync",
-        "step",
-        "astep",
-        "send_message",
-        "generate_response",
-        "generate_reply",
-        "get_response",
-        "get_completion",
-        "generate_text",
-        "stream_chat",
-        "kickoff",
-        "prompt",
-    ]
+WEAK_MODEL_NOUNS = names("model chat client provider graph engine ai backend")
+MODEL_VERBS = names(
+    """invoke ainvoke stream astream chat achat complete acomplete completion chat_completion generate agenerate
+    predict apredict ask aask query call acall run arun run_sync step astep send_message generate_response
+    generate_reply get_response get_completion generate_text stream_chat kickoff prompt"""
 )
-WEAK_MODEL_VERBS = frozenset(
-    [
-        "ainvoke",
-        "chat",
-        "achat",
-        "acomplete",
-        "chat_completion",
-        "generate_response",
-        "generate_reply",
-        "get_completion",
-        "generate_text",
-        "stream_chat",
-    ]
+WEAK_MODEL_VERBS = names(
+    """ainvoke chat achat acomplete chat_completion generate_response generate_reply get_completion generate_text
+    stream_chat"""
 )
-MODEL_ONLY_VERBS = frozenset(["invoke", "generate", "agenerate", "complete", "stream", "astream", "send_message"])
+MODEL_ONLY_VERBS = names("invoke generate agenerate complete stream astream send_message")
 
 HTTP_PACKAGES = r"requests|httpx2?|aiohttp|urllib3?|http\.client|curl_cffi"
 HTTP_SENDS = frozenset({"post", "request", "urlopen", "stream", "send"})
@@ -224,6 +167,7 @@ MODEL_HOSTS = (
     r"openrouter\.ai|generativelanguage\.|aiplatform\.|openai\.azure|dashscope|fal\.run|bigmodel\.cn|volces\.com|"
     r"leonardo\.ai|api-inference\.|modelscope\.cn"
 )
+URL_WORDS = frozenset(["completions", "v1", "11434", "generateContent", "deployments", "openrouter", "dashscope"])
 LOCAL_URLS = r"localhost|127\.0\.0\.1|:11434"
 PROMPT_KEYS = frozenset({"messages", "prompt", "contents", "input"})
 TUNING_KEYS = frozenset({"model", "max_tokens", "temperature", "generationConfig", "max_new_tokens"})

@@ -1,5 +1,7 @@
 """Facts about Python and its standard library that inference relies on."""
 
+from loopfuse.catalog import names
+
 _ALL, _FIRST, _LAST = slice(None), slice(0, 1), slice(-1, None)
 
 # For generic types, by lower-case name: which of their arguments is the value's type, or its elements'.
@@ -24,167 +26,32 @@ SAME_COLLECTION = frozenset(
 )
 
 # Methods of the built-in types and of everyday library objects: their names say nothing about an untraced object.
-COMMON_METHODS = frozenset(
-    [name for kind in (str, list, dict, set, bytes) for name in dir(kind)]
-    + [
-        "read",
-        "write",
-        "close",
-        "open",
-        "flush",
-        "put",
-        "wait",
-        "set",
-        "is_set",
-        "acquire",
-        "release",
-        "cancel",
-        "result",
-        "done",
-        "start",
-        "stop",
-        "info",
-        "debug",
-        "warning",
-        "error",
-        "exception",
-        "log",
-        "print",
-        "json",
-        "match",
-        "search",
-        "sub",
-        "group",
-        "exists",
-        "load",
-        "loads",
-        "dump",
-        "dumps",
-        "save",
-        "reset",
-        "emit",
-        "connect",
-        "sleep",
-        "to_dict",
-        "model_dump",
-        "dict",
-        "name",
-    ]
+COMMON_METHODS = frozenset(name for kind in (str, list, dict, set, bytes) for name in dir(kind)) | names(
+    """read write close open flush put wait set is_set acquire release cancel result done start stop info debug
+    warning error exception log print json match search sub group exists load loads dump dumps save reset emit
+    connect sleep to_dict model_dump dict name"""
 )
 # Names that unrelated classes share, which count only when the object is named like the class.
-GENERIC_METHODS = frozenset(
-    [
-        "run",
-        "arun",
-        "call",
-        "execute",
-        "invoke",
-        "process",
-        "handle",
-        "send",
-        "post",
-        "request",
-        "create",
-        "parse",
-        "apply",
-        "query",
-        "stream",
-        "step",
-        "next",
-        "check",
-        "validate",
-        "render",
-        "build",
-        "setup",
-        "initialize",
-        "fetch",
-        "submit",
-        "evaluate",
-        "forward",
-        "delete",
-        "list",
-    ]
+GENERIC_METHODS = names(
+    """run arun call execute invoke process handle send post request create parse apply query stream step next
+    check validate render build setup initialize fetch submit evaluate forward delete list"""
 )
 
 # Handlers for these do not see a failed model call.
-NOT_FAILURES = frozenset(
-    [
-        "KeyboardInterrupt",
-        "EOFError",
-        "SystemExit",
-        "GeneratorExit",
-        "CancelledError",
-        "StopIteration",
-        "StopAsyncIteration",
-        "ImportError",
-        "ModuleNotFoundError",
-        "FileNotFoundError",
-        "Empty",
-        "QueueEmpty",
-        "WebSocketDisconnect",
-        "ConnectionClosed",
-        "Abort",
-        "Exit",
-    ]
+NOT_FAILURES = names(
+    """KeyboardInterrupt EOFError SystemExit GeneratorExit CancelledError StopIteration StopAsyncIteration
+    ImportError ModuleNotFoundError FileNotFoundError Empty QueueEmpty WebSocketDisconnect ConnectionClosed
+    Abort Exit"""
 )
 EXITS = frozenset({"sys.exit", "os._exit", "builtins.exit", "builtins.quit", "os.abort", "streamlit.stop"})
-GROWS = frozenset(["append", "appendleft", "add", "insert", "put", "put_nowait", "heappush", "push"])
-MAY_GROW = frozenset(["extend", "extendleft", "update"])
-SHRINKS = frozenset(["pop", "popleft", "popitem", "remove", "discard", "get_nowait", "heappop"])
+GROWS = names("append appendleft add insert put put_nowait heappush push")
+MAY_GROW = names("extend extendleft update")
+SHRINKS = names("pop popleft popitem remove discard get_nowait heappop")
 HUGE = {"sys.maxsize": 2**63 - 1, "math.inf": float("inf"), "numpy.inf": float("inf"), "sys.float_info.max": 1e308}
 # Calls that neither wait nor change anything that a limit reads, so the flow analysis passes over them.
-PARSERS = frozenset(["int", "float", "loads", "index", "eval", "literal_eval"])
-PLAIN_CALLS = PARSERS | frozenset(
-    [
-        "print",
-        "len",
-        "str",
-        "repr",
-        "isinstance",
-        "getattr",
-        "hasattr",
-        "min",
-        "max",
-        "sum",
-        "any",
-        "all",
-        "list",
-        "dict",
-        "set",
-        "tuple",
-        "sorted",
-        "range",
-        "enumerate",
-        "zip",
-        "type",
-        "format",
-        "join",
-        "strip",
-        "lstrip",
-        "rstrip",
-        "lower",
-        "upper",
-        "split",
-        "startswith",
-        "endswith",
-        "replace",
-        "items",
-        "keys",
-        "values",
-        "dumps",
-        "debug",
-        "info",
-        "warning",
-        "warn",
-        "error",
-        "exception",
-        "round",
-        "abs",
-        "super",
-        "bool",
-        "time",
-        "monotonic",
-        "perf_counter",
-        "now",
-    ]
+PARSERS = names("int float loads index eval literal_eval")
+PLAIN_CALLS = PARSERS | names(
+    """print len str repr isinstance getattr hasattr min max sum any all list dict set tuple sorted range enumerate
+    zip type format join strip lstrip rstrip lower upper split startswith endswith replace items keys values
+    dumps debug info warning warn error exception round abs super bool time monotonic perf_counter now as_completed"""
 )

@@ -1,5 +1,7 @@
 """Calls that wait for outside work, sleep, read the clock or set a deadline."""
 
+from loopfuse.catalog import names
+
 PERSON = (
     r"^(builtins\.input|getpass\.getpass|sys\.stdin\.(buffer\.)?read\w*|(click|typer)\.(prompt|confirm|getchar|pause)|"
     r"rich\..*\.(ask|input)|prompt_toolkit\..*(prompt|run)(_async)?|questionary\..*ask\w*|(InquirerPy|inquirer)\..*|"
@@ -14,6 +16,7 @@ WAITING_METHODS = {
     "a person": r"^(a?input|raw_input|prompt_async)$",
     "a schedule": r"^run_pending$",
 }
+CONSOLES = frozenset({"console", "io", "ui", "cli", "terminal", "user", "builtins", "st"})
 QUEUE_NOUNS = frozenset({"queue", "q", "inbox", "mailbox", "channel", "consumer"})
 # The project's own helpers that are named for waiting, whose bodies are often a user interface's callbacks.
 WAITING_HELPERS = (
@@ -21,28 +24,12 @@ WAITING_HELPERS = (
     r"feedback|reply))?|(get|read|wait_for|prompt_for)_(\w+_)?input(_async)?|wait_for_\w*(message|event|task|work|"
     r"request|job|wake\w*|speech|key\w*)s?|listen(_for_\w+)?|take_?[cC]ommand|record_audio)$"
 )
-ENDLESS_SOURCES = frozenset(
-    [
-        "stdin",
-        "websocket",
-        "ws",
-        "socket",
-        "consumer",
-        "subscription",
-        "pubsub",
-        "listen",
-        "iter_text",
-        "iter_json",
-        "iter_bytes",
-        "watch",
-        "queue",
-    ]
+ENDLESS_SOURCES = names(
+    """stdin websocket ws socket consumer subscription pubsub listen iter_text iter_json iter_bytes watch queue"""
 )
 
 SLEEP = r"^(time|asyncio|anyio|trio|gevent|eventlet)\.sleep$"
-CLOCKS = frozenset(
-    ["time", "monotonic", "perf_counter", "now", "utcnow", "time_ns", "monotonic_ns", "current_time", "default_timer"]
-)
+CLOCKS = names("time monotonic perf_counter now utcnow time_ns monotonic_ns current_time default_timer")
 TIMEOUT_SCOPES = r"^(asyncio\.timeout(_at)?|async_timeout\.timeout|(anyio|trio)\.(fail|move_on)_after|stopit\.\w+)$"
 TIMEOUT_DECORATORS = r"^(timeout_decorator\.timeout|func_timeout\.func_set_timeout|wrapt_timeout_decorator\.timeout)$"
 ENDLESS_ITERATORS = frozenset({"itertools.count", "itertools.cycle", "itertools.repeat"})

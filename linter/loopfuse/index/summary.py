@@ -80,6 +80,7 @@ class _Reader:
                 self.read(node.body, in_function)
             elif type(node) is ast.Import:
                 self.imports += [(alias.name, ()) for alias in node.names]
+                self.renames += [(alias.name, alias.asname) for alias in node.names if alias.asname]
             elif type(node) is ast.ImportFrom:
                 self.imports.append(("." * node.level + (node.module or ""), tuple(a.name for a in node.names)))
                 self.renames += [(a.name, a.asname) for a in node.names if a.asname and a.asname != a.name]

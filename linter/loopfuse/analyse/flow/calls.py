@@ -146,16 +146,24 @@ class CallBuilder(Builder):
         if result:
             result = frame.results.setdefault(stands_for or call, result)
         entry = self.node("join", call, frame)
-        entry.edges = [(self.function(function, call, following, context, result), "") for function in functions]
+        several = len(functions) > 1
+        entry.edges = [(self.function(each, call, following, context, result, several), "") for each in functions]
         return entry
 
     def function(
-        self, function: Function, call: ast.Call, following: Node, context: Context, result: str | None
+        self,
+        function: Function,
+        call: ast.Call,
+        following: Node,
+        context: Context,
+        result: str | None,
+        several: bool = False,
     ) -> Node:
         """A callee's body, with its parameters bound to the call's arguments."""
         scope, frame = function.scope, context.frame
         caller = Caller(call, frame.scope, function.bound)
         inner = Frame(Reader(self.defaults, scope, (caller, frame.reader)), frame, call)
+        inner.is_one_of_several |= several
         if function.bound and scope.receiver:
             receiver = (
                 call.func.value if isinstance(call.func, ast.Attribute) and scope.name != "__call__" else call.func

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.flow.graph import Label, Node
+from loopfuse.analyse.flow.graph import Frame, Label, Node
 from loopfuse.analyse.flow.measures import Gauge
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.states import is_limit_name
 from loopfuse.analyse.flow.termination import Termination, unit
 from loopfuse.analyse.limits import can_be_read_before, switched_off
 from loopfuse.analyse.syntax import contains, source, words
+from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import Value, number
 from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Cycle, Limit
@@ -79,23 +82,58 @@ def describe(analysis: Termination, gauge: Gauge) -> Limit:
         written, values = gauge.measure, analysis.start(gauge)
     written = written or gauge.measure
     origin = next((value.origin for value in values if value.origin), None)
-    site = analysis.graph.site
     return Limit(
         source(gauge.measure),
         ast.unparse(written),
         unit(gauge),
         number(values),
         origin.scope.place(origin.node) if origin else frame.scope.place(written),
-        bool(site and frame.depth == 0 and can_be_read_before(written, site, frame.scope)),
+        _is_in_scope(analysis, written, frame),
     )
 
 
-def own_place(node: Node) -> Place:
-    """Where a node is, or the call that leads to it, in the cycle's own function."""
-    syntax, frame = node.syntax, node.frame
-    while frame.caller and frame.call:
-        syntax, frame = frame.call, frame.caller
-    return frame.scope.place(syntax)
+def new_requests(analysis: Termination) -> tuple[Place, ...]:
+    """The waits that bring new work, as against a person's approval of the work in hand.
+
+    A helper that does nothing but wait stands for its wait.
+    """
+    branching = {frame for node in analysis.graph.nodes if node.kind in ("test", "request") for frame in _frames(node)}
+    found = []
+    for node in analysis.whole.having("wait"):
+        syntax, frame = node.syntax, node.frame
+        asks = " ".join([source(syntax, 200), *(each.scope.name for each in _frames(node) if each.depth)])
+        tests = (each for each in analysis.graph.nodes if each.kind == "test" and each.frame is frame)
+        is_only_tested = any(contains(each.syntax, syntax) and ":=" not in source(each.syntax, 300) for each in tests)
+        while frame.caller and frame.call and frame not in branching:
+            syntax, frame = frame.call, frame.caller
+        if not is_only_tested and not re.search(r"y/n|yes/no|approv|confirm|allow|proceed|permi", asks, re.I):
+            found.append(frame.scope.place(syntax))
+    return tuple(dict.fromkeys(found))
+
+
+def _frames(node: Node) -> Iterator[Frame]:
+    frame: Frame | None = node.frame
+    while frame:
+        yield frame
+        frame = frame.caller
+
+
+def other_limits(analysis: Termination, limits: list[Gauge], main: Limit | None) -> tuple[Limit, ...]:
+    """The further limits that the cycle tests, on or off, which a fix must not undercut."""
+    found = [describe(analysis, gauge) for gauge in limits]
+    for gauge in analysis.gauges:
+        if gauge.trend.direction and not gauge.trend.setbacks and (off := analysis.switched_off(gauge, by_guard=True)):
+            found += [_setting(analysis, gauge, off[0])] * is_limit_name(source(off[0]))
+    return tuple({each.expression: each for each in found if not main or each.expression != main.expression}.values())
+
+
+def _is_in_scope(analysis: Termination, written: ast.expr, frame: Frame) -> bool:
+    """Whether a limit, which a helper may hold, means the same just before the cycle."""
+    root, site = analysis.graph.head.frame, analysis.graph.site
+    names = [part for part in ast.walk(written) if isinstance(part, ast.Name)]
+    if any(frame.key(name) != root.key(name) for name in names):
+        return False
+    return can_be_read_before(written, site or root.scope.body[0], root.scope)
 
 
 def work_left(analysis: Termination, limits: list[Gauge]) -> str | None:
@@ -135,7 +173,9 @@ def unbounded(analysis: Termination, region: Region, limits: list[Gauge], blank:
             and (found := analysis.switched_off(gauge, by_guard=True))
         ):
             skipped = gauge.test not in region.nodes or analysis.switched_off(gauge, by_guard=False)
-            if skipped and (can_stop(analysis, gauge) or is_limit_name(source(found[0]))):
+            if skipped and (
+                is_limit_name(source(found[0])) or (can_stop(analysis, gauge) and _is_setting(found[0], gauge))
+            ):
                 return _sentinel(analysis, gauge, *found, blank)
     for gauge in sorted(limits, key=lambda each: (each.test not in region.nodes, each.test.frame.depth)):
         if leak := _leak(analysis, region, gauge, blank):
@@ -151,11 +191,22 @@ def unbounded(analysis: Termination, region: Region, limits: list[Gauge], blank:
     return replace(blank, verdict="unbounded", fault=fault, reason=reason, evidence=escape(analysis, region, []))
 
 
+def _is_setting(setting: ast.expr, gauge: Gauge) -> bool:
+    """Whether a value that is zero or None is one that somebody chooses, and not another count that starts there."""
+    frame = gauge.test.frame
+    bindings = bindings_of(frame.reader.inference, setting, frame.scope)
+    return setting is gauge.measure or all(binding.how != "update" for binding in bindings)
+
+
+def _setting(analysis: Termination, gauge: Gauge, setting: ast.expr) -> Limit:
+    frame = gauge.test.frame
+    in_scope = _is_in_scope(analysis, setting, frame)
+    return Limit(source(gauge.measure), ast.unparse(setting), unit(gauge), None, frame.scope.place(setting), in_scope)
+
+
 def _sentinel(analysis: Termination, gauge: Gauge, setting: ast.expr, value: Value, blank: Cycle) -> Cycle:
-    frame, site = gauge.test.frame, analysis.graph.site
-    in_scope = bool(site and frame.depth == 0 and can_be_read_before(setting, site, frame.scope))
-    limit = Limit(source(gauge.measure), ast.unparse(setting), unit(gauge), None, frame.scope.place(setting), in_scope)
-    return switched_off(blank, limit, value, gauge.test.note(f"so `{source(gauge.test.syntax, 50)}` never stops it"))
+    effect = gauge.test.note(f"so `{source(gauge.test.syntax, 50)}` never stops it")
+    return switched_off(blank, _setting(analysis, gauge, setting), value, effect)
 
 
 def _leak(analysis: Termination, region: Region, gauge: Gauge, blank: Cycle) -> Cycle | None:

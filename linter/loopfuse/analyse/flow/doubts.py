@@ -35,14 +35,26 @@ def possible_limit(analysis: Termination, keep: Keep) -> tuple[Node, bool] | Non
     suspects = {node: suspects[node] for node in staying}
     # Those that plainly lead out are closed together; any other, one way at a time.
     closed = {(node, label) for node, labels in staying.items() if len(labels) == 1 for label in labels}
-    trials = [(next(node for node in suspects if len(staying[node]) == 1), closed)] if closed else []
-    for node in [node for node in suspects if len(staying[node]) > 1][:_MOST_DOUBTS]:
-        ways = ["false"] if node.kind == "iterate" and not suspects[node] else sorted(staying[node])
-        ways = [heading[node]] if node in heading and not suspects[node] else ways
-        trials += [(node, closed | {(node, label)}) for label in ways]  # type: ignore[misc]
-    for node, cut in trials:
-        if not analysis.runaway(lambda each, label, cut=cut: keep(each, label) and (each, label) not in cut):  # type: ignore[misc]
-            return node, suspects[node]
+
+    def remaining(cut: set[tuple[Node, Label]]) -> Region | None:
+        return analysis.runaway(lambda node, label: keep(node, label) and (node, label) not in cut, among)
+
+    among = regions[0] if len(regions) == 1 else None
+    region = remaining(closed)
+    if region is None:
+        first = next(node for node in suspects if len(staying[node]) == 1)
+        return first, suspects[first]
+    ways = {(node, label) for node in suspects for label in staying[node] - {"unlikely"}} - closed
+    ways -= {(node, "true") for node in suspects if node.kind == "iterate" and not suspects[node]}
+    ways -= {(node, label) for node, label in ways if heading.get(node, label) != label and not suspects[node]}
+    for _ in range(_MOST_DOUBTS):
+        # Only an edge that every runaway takes can be the limit, so each one found rules most of them out.
+        trip = [step for step in region.round_trip([lambda node: node.kind == "request"]) if step in ways]
+        if not trip:
+            break
+        ways = set(trip[1:])
+        if (region := remaining(closed | {trip[0]})) is None:
+            return trip[0][0], suspects[trip[0][0]]
     return None
 
 

@@ -43,6 +43,7 @@ class Frame:
         self.caller = caller
         self.call = call
         self.depth: int = caller.depth + 1 if caller else 0
+        self.is_one_of_several: bool = bool(caller and caller.is_one_of_several)  # which override runs is not known
         self.aliases: dict[str, str] = {}  # parameters that are another name for a caller's variable
         self.results: dict[ast.AST, str] = {}  # the keys that hold what calls returned
 

@@ -18,7 +18,8 @@ from loopfuse.analyse.syntax import last_name, variables, words
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
 from loopfuse.catalog import vocabulary
 
-_STATES_FOR_A_NODE = 6
+_STATES = 1500
+_STATES_FOR_A_NODE = 16
 # Stands for a limit that only run time knows: whoever sets one is taken to set a real one.
 _SOME_LIMIT = Value(7)
 Facts = frozenset[tuple[str, Any]]
@@ -98,11 +99,12 @@ class States:
                 found = {origin + current[len(p) :] for p in prefixes(current) for origin in copies.get(p, ())}
                 pending += found - sources
                 sources |= found
-            if sources & constant:
+            if sources & constant and key in own:
                 self._assigned |= sources
-            elif key in own and (count > 1 or any(source in tested for source in sources - {key})):
+            is_repeated = count > 1 or any(source in tested for source in sources - {key})
+            if sources & constant or (key in own and is_repeated):
                 tracked |= sources
-        return tracked | self._assigned
+        return tracked
 
     def _liveness(self) -> dict[Node, frozenset[str]]:
         """For each node, the tracked variables that may still be tested before they are written again."""
@@ -130,6 +132,7 @@ class States:
 
     def _explore(self) -> None:
         numbers: dict[tuple[Node, Facts], int] = {(self.graph.head, _NOTHING): 0}
+        room = max(2, min(_STATES_FOR_A_NODE, _STATES // len(self.graph.nodes)))
         crowd: Counter[Node] = Counter()
         common: dict[Node, Facts] = {}
         order = [(self.graph.head, _NOTHING)]
@@ -139,11 +142,11 @@ class States:
                 if after:
                     live = self._live[target]
                     after = frozenset(fact for fact in after if fact[0] in live)
-                if (target, after) not in numbers and crowd[target] >= _STATES_FOR_A_NODE:
-                    # Latecomers keep the flags that are assigned, and then only what they all agree on, so that the
+                if (target, after) not in numbers and crowd[target] >= room:
+                    # Latecomers keep the cycle's own flags, and then only what they all agree on, so that the
                     # states grow no faster than the graph.
                     after = frozenset(fact for fact in after if fact[0] in self._assigned)
-                    if (target, after) not in numbers and crowd[target] >= 4 * _STATES_FOR_A_NODE:
+                    if (target, after) not in numbers and crowd[target] >= room + _STATES_FOR_A_NODE:
                         after = common[target] = common.get(target, after) & after
                 if (target, after) not in numbers:
                     numbers[target, after] = len(order)

@@ -71,11 +71,21 @@ class Judge:
                 return self._paced(node, f"Each pass needs new work from `{source(node.syntax, 50)}`.")
             reason = f"`{source(node.syntax, 50)}` may end it, but how that value changes could not be followed."
             return replace(self.blank, verdict="unknown", reason=reason, evidence=(node.note("may be a limit"),))
+        for gauge in limits:
+            if gauge.test.frame.is_one_of_several and not gauge.trend.setbacks:
+                reason = f"`{source(gauge.test.syntax, 50)}` may end it, depending on which class is in use."
+                return replace(
+                    self.blank, verdict="unknown", reason=reason, evidence=(gauge.test.note("may be a limit"),)
+                )
         if self.blank.shape == "loop" and (service := doubts.service_pace(self.analysis, region, bool(limits))):
             return self._paced(*service)
         cycle = diagnosis.unbounded(self.analysis, region, limits, self.blank)
-        waits = dict.fromkeys(diagnosis.own_place(node) for node in self.analysis.whole.having("wait"))
-        return replace(cycle, waits=tuple(waits), remaining=diagnosis.work_left(self.analysis, limits))
+        return replace(
+            cycle,
+            waits=diagnosis.new_requests(self.analysis),
+            remaining=diagnosis.work_left(self.analysis, limits),
+            other_limits=diagnosis.other_limits(self.analysis, limits, cycle.limit),
+        )
 
     def _paced(self, node: Node, reason: str) -> Cycle:
         return replace(self.blank, verdict="paced", reason=reason, evidence=(node.note("it waits here"),))
