@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import TextIO
 
 
 def visible(text: str, *, lines: bool = False) -> str:
@@ -20,4 +21,14 @@ def wants_colour(choice: str = "auto") -> bool:
         return choice == "always"
     if os.environ.get("NO_COLOR"):
         return False
-    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+    return bool(os.environ.get("FORCE_COLOR")) or is_terminal(sys.stdout)
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def width() -> int:
+    from shutil import get_terminal_size
+
+    return max(40, min(get_terminal_size((120, 0)).columns, 120))
