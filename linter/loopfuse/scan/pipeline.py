@@ -80,6 +80,10 @@ def _once(task: Callable[["Project"], T], project: "Project") -> list[T]:
     return [task(project)]
 
 
+def _silent(stage: str, done: int, total: int) -> None:
+    pass
+
+
 class _Run:
     def __init__(
         self,
@@ -92,7 +96,7 @@ class _Run:
     ) -> None:
         self.settings = settings
         self.workers = workers
-        self.progress = progress or (lambda *_: None)
+        self.progress = progress or _silent
         self.files = find_files(paths, settings, stdin)
         self.checked = set(self.files.checked)
         self.piped = {} if stdin is None else dict.fromkeys(self.checked, stdin)
@@ -156,14 +160,16 @@ class _Run:
         groups = sorted(groups, key=self.size, reverse=True)
         tasks = [{path: self.indexed[path].summary for path in group} for group in groups]
         function = partial(analyse, reader, self.settings)
-        large = sum(map(self.size, groups[1:])) > _WORTH_WORKERS  # the largest takes as long in any case
+        sizes = list(map(self.size, groups))
+        progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
         done, total = 0, sum(map(len, groups))
-        for task, result in self.workers.map(function, tasks, large):
+        progress("Analysing", done, total)
+        # The largest takes as long in a worker as here.
+        for task, result in self.workers.map(function, tasks, sum(sizes[1:]) > _WORTH_WORKERS):
             result = result or self.without_killers(function, task)
             self.failures += result.failures
             done += len(task)
-            if large:
-                self.progress("Analysing", done, total)
+            progress("Analysing", done, total)
             yield list(task), result
         self.own_up([next(iter(task)) for task in self.workers.interrupted])
 
