@@ -162,3 +162,8 @@ def test_a_change_that_would_not_compile_is_not_written():
     save("app.py", "f()\n")
     assert "would not compile" in apply(Insert(at("f"), "after", "break")).reasons[0]
     assert Path("app.py").read_text() == "f()\n"
+
+
+def test_a_replaced_statement_keeps_its_comments():
+    save("app.py", "while a:\n    # above\n    break  # beside\n")
+    assert fixed(Insert(at("break"), "instead", "raise Out")) == "while a:\n    # above\n    raise Out  # beside\n"

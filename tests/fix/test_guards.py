@@ -132,7 +132,7 @@ def test_waiting_for_a_request_renews_the_budget():
 def test_a_decorator_goes_nearest_the_def():
     save("app.py", "class A:\n    @staticmethod\n    # why\n    def walk(): return A.walk()\n")
     text = fixed(Guard(at("def"), "function", "recursion", STEPS))
-    assert '    @staticmethod\n    @_loopfuse.recursion("walk", steps=50)\n    # why\n    def walk(): ' in text
+    assert '    @staticmethod\n    @_loopfuse.recursion("A.walk", steps=50)\n    # why\n    def walk(): ' in text
 
 
 def test_a_body_is_guarded_below_its_docstring():
@@ -169,3 +169,9 @@ GUARD = '_loopfuse.guard("f", steps=50)'
 def test_a_call_is_guarded_for_as_long_as_its_run_lasts(before, after):
     save("app.py", f"async def f():\n    {before}\n")
     assert body(fixed(Guard(at("agent"), "call", arguments=STEPS))) == f"async def f():\n    {after}\n"
+
+
+def test_a_guard_for_all_attempts_goes_just_above_the_retry():
+    save("app.py", "@app.post('/retry')\n@retry(stop=x)\n@cached\ndef ask(): pass\n")
+    text = fixed(Guard(at("def"), "decorators", arguments=STEPS))
+    assert """@app.post('/retry')\n@_loopfuse.guard("ask", steps=50)\n@retry(stop=x)\n@cached\n""" in text

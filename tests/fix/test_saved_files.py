@@ -146,9 +146,10 @@ def test_a_link_and_a_mode_survive():
     assert stat.S_IMODE(os.stat("real.py").st_mode) == 0o750
 
 
-def test_a_read_only_file_is_left():
+def test_a_read_only_file_is_left(monkeypatch):
     save("app.py", BEFORE)
     os.chmod("app.py", 0o444)
+    monkeypatch.setattr(os, "access", lambda path, mode: os.stat(path).st_mode & 0o200)  # root may write to anything
     assert apply(loop_guard()).reasons == ["`app.py` is read-only"]
     assert os.listdir() == ["app.py"]
 

@@ -42,7 +42,7 @@ def apply(*fixes, **settings):
     checked = tuple(edit.place.path for finding in findings for edit in finding.fix.edits)
     fixer = Fixer(Settings(**settings), unsafe=False, dry=False)
     fixer.fix(ScanResult(checked=checked), findings)
-    fixer.reasons = [fixer.why_left(finding) for finding in findings if finding not in fixer.fixed]
+    fixer.reasons = list(fixer.left.values())
     return fixer
 
 

@@ -8,7 +8,7 @@ import click
 from loopfuse.cli.options import gate_options, scan_options
 from loopfuse.cli.run import Run
 
-ROUNDS = 3
+ROUNDS = 4  # a fix can bring a lesser finding to light
 
 
 @click.command()
@@ -27,16 +27,13 @@ def command(diff: bool, unsafe: bool, **options: Any) -> None:
     run = Run(**options)
     piped = run.stdin is not None
     fixer = Fixer(run.settings, unsafe=unsafe, dry=diff, piped=piped)
-    result = run.scan()
-    review = run.review(result)
-    fixer.refresh(result.checked)
     for _ in range(ROUNDS):
-        if not fixer.fix(result, review.findings) or diff or piped:
-            break
         result = run.scan()
         review = run.review(result)
+        fixer.refresh(result.checked)
+        if not fixer.fix(result, review.findings):
+            break
 
-    left = [finding for finding in review.findings if not ((diff or piped) and finding in fixer.fixed)]
     if diff:
         for new in fixer.changed:
             readable = run.colour or sys.stdout.isatty()
@@ -48,6 +45,7 @@ def command(diff: bool, unsafe: bool, **options: Any) -> None:
     elif piped:
         click.echo(fixer.changed[0].data if fixer.changed else run.stdin, nl=False)
     fixer.failures |= {failure.path: failure.message for failure in result.failures}
-    for line in summary.summary(fixer, left):
+    for line in summary.summary(fixer):
         click.echo(line, err=diff or piped, color=run.colour)
-    raise SystemExit(2 if fixer.failures else review.status)
+    standing = review if diff else review._replace(findings=list(fixer.left))
+    raise SystemExit(2 if fixer.failures else standing.status)

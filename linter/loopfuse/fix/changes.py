@@ -9,8 +9,11 @@ class StatementChange(NamedTuple):
     """The code is statements, but a `with` header to wrap or enclose, a decorator, or a name to import."""
 
     start: Point
-    action: Literal["wrap", "enclose", "decorate", "import", "before", "after", "step", "start", "end", "else"]
+    action: Literal[
+        "wrap", "enclose", "decorate", "import", "before", "after", "instead", "step", "start", "end", "else"
+    ]
     code: str
+    inside: int = 0  # how many of a function's decorators go below a new one
 
 
 class ExpressionChange(NamedTuple):

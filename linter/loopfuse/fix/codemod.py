@@ -94,12 +94,18 @@ class Codemod(cst.CSTTransformer):
         if otherwise := parsed("else"):
             block = _extended(node.orelse.body, [], otherwise, False) if node.orelse else cst.IndentedBlock(otherwise)
             node = node.with_changes(orelse=node.orelse.with_changes(body=block) if node.orelse else cst.Else(block))
-        for text in code("decorate"):
-            decorated = cst.ensure_type(self._parse(f"@{text}\ndef _(): ...")[0], cst.FunctionDef)
-            node = node.with_changes(decorators=[*node.decorators, *decorated.decorators])
+        for change in sorted((c for c in changes if c.action == "decorate"), key=lambda c: -c.inside):
+            decorated = cst.ensure_type(self._parse(f"@{change.code}\ndef _(): ...")[0], cst.FunctionDef)
+            at = len(node.decorators) - change.inside
+            node = node.with_changes(decorators=[*node.decorators[:at], *decorated.decorators, *node.decorators[at:]])
         for text in code("import"):
             node = node.with_changes(body=[_importing(node.body[0], text)])
         before, after = parsed("before"), parsed("after")
+        if instead := parsed("instead"):
+            comment = getattr(node, "trailing_whitespace", None)
+            if comment and isinstance(instead[-1], cst.SimpleStatementLine):
+                instead[-1] = instead[-1].with_changes(trailing_whitespace=comment)
+            node, after = instead[0].with_changes(leading_lines=node.leading_lines), instead[1:] + after
         if not (before or code("wrap")):
             return [node, *after]
         # A comment about the whole goes above it; one addressed to a tool stays with its statement.

@@ -1,13 +1,15 @@
 """One run of `fix`: chooses the findings, writes the guard and then the files, and keeps an account."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loopfuse.fix import copies
 from loopfuse.fix.files import replace_file
 from loopfuse.fix.homes import COPY, Homes
 from loopfuse.fix.plan import Changed, Planner
+from loopfuse.fix.recheck import has_more, identity
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
 from loopfuse.scan import ScanResult
@@ -18,37 +20,38 @@ class Fixer:
         self._settings = settings
         self._unsafe = unsafe
         self._piped = piped
-        self._declined: dict[Finding, str] = {}
         self._tried: dict[tuple[str, str, str], str] = {}  # why a finding that comes back is left
         self.dry = dry
         self.changed: list[Changed] = []
         self.fixed: list[Finding] = []
+        self.left: dict[Finding, str] = {}  # each with the reason
         self.copies: dict[Path, copies.State] = {}  # each as it was found
         self.failures: dict[str, str] = {}
 
     def fix(self, result: ScanResult, findings: Sequence[Finding]) -> bool:
-        """Make one round of fixes, and say whether any file changed. A fix can bring a lesser finding to light."""
-        self._declined = {finding: why for finding in findings if (why := self._obstacle(finding, result))}
-        wanted = [finding for finding in findings if finding not in self._declined]
+        """Make one round of fixes, and say whether they have brought more findings to light."""
+        declined = {finding: why for finding in findings if (why := self._obstacle(finding, result))}
+        wanted = [finding for finding in findings if finding not in declined]
         wanted.sort(key=lambda finding: finding.severity != "error")  # where two fixes disagree, the first wins
         plan = Planner(self._settings, result.source).plan(wanted)
-        self._declined |= plan.declined
         self.failures |= plan.failures
-        written = [new for new in plan.files if self._write(new)]
-        self.changed += written
-        paths = {new.source.path for new in written}
-        for finding in plan.fixed:
-            self._tried[_identity(finding)] = "its fix was made, but did not clear it"
+        written = {new.source.path: new for new in plan.files if self._write(new)}
+        self.changed += written.values()
+        made = []
+        for finding in wanted:
             own = {edit.place.path for edit in finding.fix.edits} if finding.fix else set()
-            if own & paths and own.isdisjoint(self.failures):
-                self.fixed.append(finding)
+            if finding in plan.declined or own.isdisjoint(written) or not own.isdisjoint(self.failures):
+                declined[finding] = plan.declined.get(finding, "its file was not changed")
             else:
-                self._declined[finding] = "its file was not changed"
-        self._tried |= {_identity(finding): why for finding, why in self._declined.items() if finding in wanted}
-        return bool(written)
-
-    def why_left(self, finding: Finding) -> str:
-        return self._declined.get(finding, "it came to light in the last round; run `loopfuse fix` again")
+                made.append(finding)
+            self._tried[identity(finding)] = declined.get(finding, "its fix was made, but did not clear it")
+        moves = {} if self.dry else written
+        self.fixed = [_moved(finding, moves) for finding in (*self.fixed, *made)]
+        self.left = {_moved(finding, moves): declined[finding] for finding in findings if finding in declined}
+        if self.dry or self._piped or not written:
+            return False
+        accounted = set(result.findings).difference(made)
+        return has_more(made, written, {identity(finding) for finding in accounted}, self._settings)
 
     def refresh(self, checked: Iterable[str]) -> None:
         """Update the copies that the checked files may import, whether or not anything in them needs a fix."""
@@ -67,8 +70,8 @@ class Fixer:
             return finding.no_fix or "it has no automatic fix"
         if not (finding.fix.safe or self._unsafe):
             return "its fix changes behaviour; `--unsafe` applies it"
-        if _identity(finding) in self._tried:
-            return self._tried[_identity(finding)]
+        if identity(finding) in self._tried:
+            return self._tried[identity(finding)]
         paths = {edit.place.path for edit in finding.fix.edits}
         outside = paths.difference(result.checked)
         if outside and (outside == paths or self._piped):
@@ -99,6 +102,10 @@ class Fixer:
         return True
 
 
-def _identity(finding: Finding) -> tuple[str, str, str]:
-    """What stays the same about a finding when lines move."""
-    return finding.rule, (finding.site or finding.place).path, finding.scope
+def _moved(finding: Finding, changed: Mapping[str, Changed]) -> Finding:
+    """The finding, with its site where that now is."""
+    site = finding.site or finding.place
+    growth = changed[site.path].growth if site.path in changed else ()
+    return replace(
+        finding, site=site._replace(line=site.line + sum(added for after, added in growth if after < site.line))
+    )

@@ -16,6 +16,7 @@ from loopfuse.model.places import Place
 _BUDGETS = ("steps", "attempts", "seconds", "tokens", "usd")
 _LOOPS = ast.While | ast.For | ast.AsyncFor
 _REPEATED = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_RETRIES = re.compile(r"(?i)^[\w.]*(retr[yi]|backoff|on_exception|on_predicate)")
 _LAZY = re.compile(r"stream|async|^a(run|invoke|call|chat|kickoff|generate)|^iter|^query$")
 
 
@@ -68,32 +69,32 @@ class Guards:
         if len(chain) > 1 and (joined := self._join(guard, chain[-2])):
             yield from joined
             return
-        fuse = self._fuse(guard) if guard.step or guard.waits or self._names_fuse(guard) else ""
-        typed = [wait for wait in guard.waits if self._is_input(wait)]
-        if typed:  # the guard sees `input` by itself
+        # The guard sees `input` by itself, however deep. A call that only may wait must not renew the budget.
+        own = [wait for wait in guard.waits if self._is_own_wait(wait, guard.place)]
+        fuse = self._fuse(guard) if guard.step or own or self._names_fuse(guard) else ""
+        if len(own) < len(guard.waits):
             guard = guard._replace(arguments=(*guard.arguments, ("per_turn", "True")))
         yield self._wrap(guard, loop, fuse)
-        for wait in guard.waits:
-            if wait not in typed:
-                yield from self._renewal(wait, loop, fuse)
+        yield from (self._renewal(wait, fuse) for wait in own)
         if guard.step:
             waits = guard.kind == "retry" and self._is_async(guard.place)
             yield StatementChange(
                 self._outline.start(loop), "step", f"await {fuse}.astep()" if waits else f"{fuse}.step()"
             )
 
-    def _is_input(self, wait: Place) -> bool:
-        return any(isinstance(node, ast.Name) and node.id == "input" for node in self._outline.expressions(wait))
+    def _is_own_wait(self, wait: Place, loop: Place) -> bool:
+        outline = self._outline
+        return (
+            wait.path == loop.path
+            and outline.statements(loop)[-1] in outline.statements(wait)[:-1]
+            and not any(isinstance(node, ast.Name) and node.id == "input" for node in outline.expressions(wait))
+        )
 
-    def _renewal(self, wait: Place, loop: ast.stmt, fuse: str) -> Iterator[Change]:
-        chain = self._outline.statements(wait)
-        inside = chain[chain.index(loop) + 1 :] if loop in chain else []
-        if inside:
-            start = self._outline.start(inside[-1])
-            if hasattr(inside[-1], "body"):  # its block may call the model, which is no waiting
-                yield StatementChange(start, "before", f"{fuse}.renew()")
-            else:
-                yield StatementChange(start, "wrap", f"with {fuse}.waiting(renew=True):")
+    def _renewal(self, wait: Place, fuse: str) -> Change:
+        statement = self._outline.statements(wait)[-1]
+        if hasattr(statement, "body"):  # its block may call the model, which is no waiting
+            return StatementChange(self._outline.start(statement), "before", f"{fuse}.renew()")
+        return StatementChange(self._outline.start(statement), "wrap", f"with {fuse}.waiting(renew=True):")
 
     def _is_guard(self, node: ast.AST, guard: Guard) -> bool:
         """Whether a decorator or `with` block is such a guard. A second would add nothing, on every run of `fix`."""
@@ -123,14 +124,16 @@ class Guards:
         function = chain[-1]
         if not isinstance(function, Function):
             raise Unfixable(f"no function is defined at line {guard.place.line}")
-        named = guard._replace(name=guard.name or function.name)
         if any(self._is_guard(node, guard) for node in (*function.decorator_list, function.body[-1])):
             raise Unfixable("it has a guard already")
         if guard.around == "body":
-            header = self._laid_out(named, function.body[0], "with ", ":")
+            header = self._laid_out(guard, function.body[0], "with ", ":")
             yield StatementChange(self._outline.start(function), "enclose", header)
             return
-        yield StatementChange(self._outline.start(function), "decorate", self._laid_out(named, function, "@", "")[1:])
+        retries = [bool(_RETRIES.search(ast.unparse(node))) for node in function.decorator_list]
+        inside = len(retries) - retries.index(True) if guard.around == "decorators" and any(retries) else 0
+        code = self._laid_out(guard, function, "@", "")[1:]
+        yield StatementChange(self._outline.start(function), "decorate", code, inside)
 
     def _call(self, guard: Guard, chain: list[ast.stmt]) -> Iterator[Change]:
         statement, call = chain[-1], self._outline.call(guard.place, guard.callee)
@@ -179,14 +182,20 @@ class Guards:
         return StatementChange(self._outline.start(statement), "wrap", header)
 
     def _parts(self, guard: Guard, fuse: str) -> tuple[str, list[str]]:
-        functions = self._outline.functions(guard.place)
-        name = guard.name or (functions[-1].name if functions else PurePosixPath(guard.place.path).stem)
+        name = guard.name or self._scope_name(guard.place, guard.around not in ("loop", "call"))
         ordered = sorted(guard.arguments, key=lambda item: (*_BUDGETS, item[0]).index(item[0]))
         arguments = [
             f"{keyword}={self._imports.spell(code, guard.place).replace(FUSE, fuse)}" for keyword, code in ordered
         ]
-        quoted = json.dumps(name, ensure_ascii=not (name.isprintable() and name in self._outline.text))
+        quoted = json.dumps(name, ensure_ascii=not set(name) <= set(self._outline.text + "."))
         return f"{self._imports.spell(GUARD, guard.place)}.{guard.kind}", [quoted, *arguments]
+
+    def _scope_name(self, place: Place, itself: bool) -> str:
+        """The function, with its class if it is a method; else the file."""
+        chain = self._outline.statements(place)[: None if itself else -1]
+        scopes = [node for node in chain if isinstance(node, Function | ast.ClassDef)]
+        named = scopes[-2:] if len(scopes) > 1 and isinstance(scopes[-2], ast.ClassDef) else scopes[-1:]
+        return ".".join(node.name for node in named) or PurePosixPath(place.path).stem
 
     def _laid_out(self, guard: Guard, statement: ast.stmt, opening: str, closing: str, fuse: str = "") -> str:
         """On one line if it fits, else broken as formatters do."""

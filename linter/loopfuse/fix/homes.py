@@ -50,15 +50,20 @@ class Homes:
                 if _names_folder(name, top) and (not is_package(top.parent) or self._is_root(top.parent)):
                     home = _first_with_code(top, folder)
                     return Home(home / COPY, ".".join([*home.relative_to(top.parent).parts, COPY]), statement)
-        if relative := next((statement for statement, name in imports if name.startswith(".")), None):
-            return self._relative(folder, above)._replace(beside=relative)
+        if relative := [
+            statement for statement in tree.body if isinstance(statement, ast.ImportFrom) and statement.level
+        ]:
+            proven = max(statement.level for statement in relative) - 1
+            return self._relative(folder, above, proven)._replace(beside=relative[0])
         sibling = next((statement for statement, name in imports if _names_sibling(name, file)), None)
         if not is_package(folder) and (sibling or self._is_root(folder)):
             return script._replace(beside=sibling)
-        if any(map(is_package, takewhile(lambda outer: not self._is_root(outer), above))) and not (
-            sibling or _runs_code(tree) or (_is_own(file.stem) and file.stem in self._imported_under(above[-1]))
-        ):
-            return self._relative(folder, above)
+        names = self._imported_under(above[-1])
+        is_imported = any(f".{name}".endswith(f".{folder.name}.{file.stem}") for name in names)
+        in_package = any(map(is_package, takewhile(lambda outer: not self._is_root(outer), above)))
+        is_top_level = sibling or _has_main(tree) or (_is_own(file.stem) and file.stem in names)
+        if not is_top_level and (is_imported or (in_package and not _runs_code(tree))):
+            return self._relative(folder, above, 0)
         return script._replace(beside=sibling, either_way=True)
 
     def configured(self) -> Path | None:
@@ -89,18 +94,22 @@ class Homes:
                 return found
         return found[: 1 + max(1, *(depth + 1 for depth, outer in enumerate(found) if is_package(outer)), 0)]
 
-    def _relative(self, folder: Path, above: list[Path]) -> Home:
-        """The top package is the nearest that the project imports by name: climbing past that would fail."""
+    def _relative(self, folder: Path, above: list[Path], proven: int) -> Home:
+        """The top package is the nearest that the project imports by name: climbing past that would fail.
+
+        The file's own imports climb `proven` levels.
+        """
         inside = list(takewhile(lambda outer: not self._is_root(outer), above)) or [folder]
         nearest = next((depth for depth, outer in enumerate(inside) if is_package(outer)), 0)
         depth = nearest + max(len(list(takewhile(is_package, inside[nearest:]))) - 1, 0)
-        if depth:
+        if depth > proven:
             names = self._imported_under(above[-1])
             for lower, outer in enumerate(inside[:depth]):
-                if _is_own(outer.name) and any(_names_folder(name, outer) for name in names):
+                if lower >= proven and _is_own(outer.name) and any(_names_folder(name, outer) for name in names):
                     depth = lower
                     break
-        return Home(inside[depth] / COPY, "." * (depth + 1) + COPY)
+        depth = max(depth, proven)
+        return Home((folder, *folder.parents)[depth] / COPY, "." * (depth + 1) + COPY)
 
     def _imported_under(self, root: Path) -> set[str]:
         """The absolute names that a project's files import."""
@@ -132,8 +141,10 @@ def _has_module(folder: Path, name: str) -> bool:
 def _names_folder(dotted: str, folder: Path) -> bool:
     """Whether an absolute import starts at this folder."""
     first, _, rest = dotted.partition(".")
-    if first != folder.name or _has_module(folder, first):  # a checkout is often named after the package in it
+    if first != folder.name:
         return False
+    if is_package(folder / first) or (_has_module(folder, first) and not is_package(folder)):
+        return False  # a checkout is often named after the package in it
     return _has_module(folder, rest.partition(".")[0]) or (is_package(folder) and _is_own(first))
 
 
@@ -153,6 +164,9 @@ def _runs_code(tree: ast.Module) -> bool:
     return any(
         isinstance(statement, ast.While | ast.For | ast.With)
         or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call))
-        or (isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test))
         for statement in tree.body
     )
+
+
+def _has_main(tree: ast.Module) -> bool:
+    return any(isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test) for statement in tree.body)

@@ -66,8 +66,20 @@ class Imports:
                 ):
                     return name
         self.home = self.home or self._find_home()
+        local = self._local(GUARD, COPY)
+        origin = _import_line(self.home.module, local).split()
+        user = self._outline.statements(place)[0]
+        # `from pkg import a` takes one more name.
+        for statement in self._leading(user):
+            if (
+                ast.unparse(statement).split()[:2] == origin[:2]
+                and origin[0] == "from"
+                and statement.names[0].name != "*"
+            ):
+                self._change(place, statement, "import", " ".join(origin[3:]))
+                return local
         self._need(GUARD, "", place)
-        return self._local(GUARD, COPY)
+        return local
 
     def _library(self, module: str, name: str, place: Place) -> str:
         wanted = f"{module}.{name}" if name else module
@@ -81,7 +93,7 @@ class Imports:
         plain = name or module.rpartition(".")[2]
         local = self._local(wanted, plain)
         # An optional library is often imported inside a function or a `try`. What else comes from it goes there too.
-        kin = [s for s in visible if _target(s, s.names[0]).partition(".")[0] == module.partition(".")[0]]
+        kin = [s for s in visible if _package(s) == module.partition(".")[0]]
         same = [s for s in kin if isinstance(s, ast.ImportFrom) and s.module == module and s.names[0].name != "*"]
         if name and same:
             self._change(place, same[0], "import", name + f" as {local}" * (local != name))
@@ -132,17 +144,21 @@ class Imports:
         return not statement.col_offset and not (isinstance(statement, Import) and ";" in line.partition("#")[0])
 
     def _among_standard(self, line: str, leading: list[Import]) -> Patch:
-        def order(text: str) -> tuple[bool, str]:
-            return text.startswith("from"), text.split()[1]
+        if _package(leading[0]) in sys.stdlib_module_names:
+            return self._in_order(line, leading[0])
+        return Patch(leading[0].lineno - 1, leading[0].lineno - 1, [line, ""], leads=True)
 
-        standard = list(
-            takewhile(lambda s: _target(s, s.names[0]).partition(".")[0] in sys.stdlib_module_names, leading)
-        )
-        if earlier := [s for s in standard if order(ast.unparse(s)) < order(line)]:
-            end = earlier[-1].end_lineno or 0
-            return Patch(end, end, [line])
-        start = leading[0].lineno - 1
-        return Patch(start, start, [line] if standard else [line, ""], leads=True)
+    def _in_order(self, line: str, first: ast.stmt) -> Patch:
+        """Where isort would put a line, in the paragraph of imports that starts at a statement."""
+        body = self._outline.tree.body
+        wanted = _order(ast.parse(line).body[0])
+        at = first.lineno - 1
+        for statement in body[body.index(first) :]:
+            adjoins = isinstance(statement, Import) and statement.lineno == at + 1 and self._alone(statement)
+            if not adjoins or _order(statement) > wanted:
+                break
+            at = statement.end_lineno or at
+        return Patch(at, at, [line], leads=at < first.lineno)
 
     def _guard_patch(self, home: Home, user: ast.stmt, cell_starts: frozenset[int]) -> Patch:
         local = self._chosen[GUARD]
@@ -151,10 +167,7 @@ class Imports:
             indent = self._outline.indent
             lines = ["if __package__:", indent + _import_line(f".{COPY}", local), "else:", indent + lines[0]]
         elif home.beside and home.beside.lineno < user.lineno and not home.beside.col_offset:
-            start = home.beside.lineno - 1
-            while start > 1 and re.match(r"#.*\w", self._outline.lines[start - 1]) and start not in cell_starts:
-                start -= 1
-            return Patch(start, start, lines, leads=True)
+            return self._in_order(lines[0], home.beside)
         return self._after_imports(lines, user, cell_starts, gap=True)
 
     def _after_imports(self, lines: list[str], user: ast.stmt, cell_starts: frozenset[int], gap: bool) -> Patch:
@@ -172,6 +185,16 @@ class Imports:
         # Comments that open the file are its shebang, coding line or licence.
         start = attached if attached or cell_starts else start
         return Patch(start, start, lines + [""] * (1 + isinstance(first, Function | ast.ClassDef)), leads=True)
+
+
+def _order(statement: ast.stmt) -> tuple[bool, int, str]:
+    if isinstance(statement, ast.ImportFrom):
+        return True, -statement.level, (statement.module or "").lower()
+    return False, 0, statement.names[0].name.lower() if isinstance(statement, ast.Import) else ""
+
+
+def _package(statement: Import) -> str:
+    return _target(statement, statement.names[0]).partition(".")[0]
 
 
 def _seldom(branch: ast.If) -> bool:

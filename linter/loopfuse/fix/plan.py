@@ -21,6 +21,7 @@ class Changed(NamedTuple):
     source: Source
     data: bytes
     copy: Path | None  # the copy of the guard that it now imports
+    growth: list[tuple[int, int]]  # the lines after each of these old ones move down by so many
 
 
 @dataclass
@@ -83,15 +84,15 @@ class Planner:
 
         if not (source := self._source(path)):
             raise Unfixable(f"`{path}` cannot be read")
-        if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        if os.path.exists(path) and not os.access(path, os.W_OK):
             raise Unfixable(f"`{path}` is read-only")
-        data, home = rewrite(source, edits, self._homes, self._settings.guard_module)
+        data, home, growth = rewrite(source, edits, self._homes, self._settings.guard_module)
         copy = home.folder if home else None
         if copy and copies.state(copy) == "foreign":
             if not self._settings.guard_module:
                 raise Unfixable(f"`{os.path.relpath(copy)}` is not loopfuse's; set `guard-module` to another place")
             copy = None
-        return Changed(source, data, copy)
+        return Changed(source, data, copy, growth)
 
 
 def _edits(findings: Sequence[Finding]) -> list[Edit]:

@@ -22,6 +22,7 @@ from loopfuse.model.places import Place
 class Rewritten(NamedTuple):
     data: bytes
     home: Home | None  # if the file now imports the guard, and did not before
+    growth: list[tuple[int, int]]  # the lines after each of these old ones move down by so many
 
 
 def rewrite(source: Source, edits: Sequence[Edit], homes: Homes, guard_module: str | None) -> Rewritten:
@@ -41,7 +42,7 @@ def rewrite(source: Source, edits: Sequence[Edit], homes: Homes, guard_module: s
     patches += reversed(imports.patches(frozenset(cell.first_line for cell in source.cells)))
     data = document.patched(patches)
     _verify(source, data)
-    return Rewritten(data, imports.home)
+    return Rewritten(data, imports.home, [(stop, len(lines) - (stop - start)) for start, stop, lines, _ in patches])
 
 
 def _change(
@@ -54,7 +55,7 @@ def _change(
             raise Unfixable(f"no loop is at line {edit.place.line}")
         return StatementChange(outline.start(loop), "else", code or "")
     if isinstance(edit, Insert):
-        beside = edit.where in ("before", "after")
+        beside = edit.where in ("before", "after", "instead")
         start = (
             outline.start(outline.statements(edit.place)[-1]) if beside else (edit.place.line, edit.place.column - 1)
         )

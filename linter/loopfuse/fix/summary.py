@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -35,7 +35,7 @@ def coloured_diff(new: Changed) -> Iterator[str]:
         yield click.style(visible(line.rstrip("\r").expandtabs()), fg=colour, bold=line.startswith(("+++ ", "--- ")))
 
 
-def summary(fixer: Fixer, left: Sequence[Finding]) -> Iterator[str]:
+def summary(fixer: Fixer) -> Iterator[str]:
     if fixer.fixed:
         files = plural(len({new.source.path for new in fixer.changed}), "file")
         heading = f"{'Would fix' if fixer.dry else 'Fixed'} {plural(len(fixer.fixed), 'finding')} in {files}."
@@ -43,13 +43,13 @@ def summary(fixer: Fixer, left: Sequence[Finding]) -> Iterator[str]:
         for finding in sorted(fixer.fixed, key=lambda finding: finding.site or finding.place):
             edits = finding.fix.edits if finding.fix else ()
             yield _line(finding, "; ".join(dict.fromkeys(map(_described, edits))))
-    elif not left and not fixer.failures:
+    elif not fixer.left and not fixer.failures:
         yield "Nothing to fix."
     yield from _copies(fixer)
-    if left:
-        yield click.style(f"Left {plural(len(left), 'finding')}:", fg="yellow", bold=True)
-        for finding in left:
-            yield _line(finding, finding.message if finding.rule == "unreadable-file" else fixer.why_left(finding))
+    if fixer.left:
+        yield click.style(f"Left {plural(len(fixer.left), 'finding')}:", fg="yellow", bold=True)
+        for finding, why in fixer.left.items():
+            yield _line(finding, finding.message if finding.rule == "unreadable-file" else why)
     for path, cause in fixer.failures.items():
         yield click.style("error: ", fg="red", bold=True) + visible(f"{path} is as it was: {cause}")
 

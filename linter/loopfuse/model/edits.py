@@ -28,11 +28,12 @@ def imported(module: str, name: str = "") -> str:
 class Guard(NamedTuple):
     """Put a runtime guard round a loop, a call or its statement, a function (as a decorator) or a function's body.
 
+    Round `decorators`, it is a decorator above the function's retry decorators, so that it covers all their attempts.
     Guards at one place merge; where two give a number for the same limit, the lower wins.
     """
 
     place: Place
-    around: Literal["loop", "call", "function", "body"]
+    around: Literal["loop", "call", "function", "body", "decorators"]
     kind: Literal["guard", "retry", "poll", "recursion"] = "guard"
     arguments: tuple[tuple[str, str], ...] = ()  # keyword and code, such as ("steps", "50")
     step: bool = True  # whether each pass of a loop starts with `fuse.step()`
@@ -77,13 +78,13 @@ class Replace(NamedTuple):
 
 
 class Insert(NamedTuple):
-    """Insert statements before or after the statement that holds a place, or at the start or end of a block.
+    """Insert statements before, after or instead of the statement at a place, or at the start or end of a block.
 
     For `start` and `end`, the place is that of an `except`, loop, `if`, `with`, `try` or `def`, for its first block.
     """
 
     place: Place
-    where: Literal["before", "after", "start", "end"]
+    where: Literal["before", "after", "instead", "start", "end"]
     code: str
 
 

@@ -1,0 +1,31 @@
+"""A quick look at fixed code, which spares `fix` a second scan of the whole project unless one is needed."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from loopfuse.discover.stack import run_deep
+from loopfuse.model.findings import Finding
+from loopfuse.model.settings import Settings
+from loopfuse.scan.analysing import analyse, run_rules
+from loopfuse.scan.indexing import Indexed, index_batch
+from loopfuse.scan.packing import unpack
+
+Identity = tuple[str, str, str]
+
+
+def identity(finding: Finding) -> Identity:
+    """What stays the same about a finding when lines move."""
+    return finding.rule, (finding.site or finding.place).path, finding.scope
+
+
+def has_more(fixed: Sequence[Finding], changed: Iterable[str], known: Container[Identity], settings: Settings) -> bool:
+    """Whether a function that was fixed has a finding that is not known: its old one, or a lesser one that that hid.
+
+    Only the files that the evidence passes through are read, so the answer is a reason to scan and not a verdict.
+    """
+    places = (place for finding in fixed for place in (finding.place, *(note.place for note in finding.related)))
+    paths = sorted({*changed, *(place.path for place in places)})
+    indexed = zip(paths, run_deep(index_batch, [(path, None) for path in paths]), strict=True)
+    group = {path: result.summary for path, result in indexed if isinstance(result, Indexed) and result.summary}
+    functions = {identity(finding)[1:] for finding in fixed}
+    found = map(identity, unpack(run_deep(analyse, run_rules, settings, group).values))
+    return any(one[1:] in functions and one not in known for one in found)
