@@ -37,7 +37,7 @@ def _is_use(before: str, after: str, kind: Kind) -> bool:
 
 class Codebase:
     def __init__(self, summaries: Sequence[Summary]) -> None:
-        self.modules = {summary.path: Module(summary) for summary in summaries}
+        self.modules = {summary.path: Module(summary, number) for number, summary in enumerate(summaries)}
         self._table = ModuleTable(self.modules)
         self._vocabularies = [(module.summary.words, module) for module in self.modules.values()]
         self._containing: dict[str, list[Module]] = {}

@@ -113,7 +113,7 @@ class Defaults:
 
     def member(self, owner: Class | Instance, name: str) -> Values:
         made = owner.made if isinstance(owner, Instance) else None
-        return self.once((type(owner), owner.scope, made, name), lambda: self._member(owner, made, name))
+        return self.once((isinstance(owner, Class), owner.scope, made, name), lambda: self._member(owner, made, name))
 
     def _member(self, owner: Class | Instance, made: Expr | None, name: str) -> Values:
         inference = self.inference
@@ -322,9 +322,9 @@ class Reader:
             elif not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 results = [self._returns(inner) for inner in blocks(statement)]
                 found += [value for values, _ in results for value in values]
-                if results[0][1] and not isinstance(statement, (*LOOPS, ast.Match)):
-                    if all(ends for _, ends in results[1:-2]):
-                        return found, True
+                # The body and every handler return.
+                if not isinstance(statement, (*LOOPS, ast.Match)) and all(ends for _, ends in results[:-2]):
+                    return found, True
         return [*found, *UNKNOWN * (block is self.scope.body)], False
 
     def _variable(self, node: ast.Name | ast.Attribute | ast.Subscript) -> Values:

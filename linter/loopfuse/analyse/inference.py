@@ -241,7 +241,7 @@ class Inference:
         if isinstance(owner, Namespace):
             return self._once((owner, name), lambda: self._module_attribute(owner, name))
         exact = isinstance(owner, Instance) and owner.made is not None
-        return self._once((type(owner), owner.scope, exact, name), lambda: self._member(owner, name, exact))
+        return self._once((type(owner).__name__, owner.scope, exact, name), lambda: self._member(owner, name, exact))
 
     def _module_attribute(self, owner: Namespace, name: str) -> Objects:
         bindings = self.codebase.global_bindings(owner.module, name) if owner.module else []
@@ -333,7 +333,8 @@ class Inference:
         return _merged(self.infer(value, function) for value in function.contents.returns) or declared
 
     def _result(self, call: ast.Call, scope: Scope) -> Objects:
-        name, found = last_name(call.func), []
+        name = last_name(call.func)
+        found: list[Objects] = []
         if isinstance(call.func, ast.Attribute) and name in ("get", "pop", "values", "items", "copy", "popleft"):
             owners = tuple(o for o in self.infer(call.func.value, scope) if isinstance(o, Collection))
             if owners:

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import contains, last_name, source, start, walk
+from loopfuse.analyse.syntax import last_name, source, start, walk
 from loopfuse.analyse.values import Value
 from loopfuse.model.cycles import Cycle, Limit
 from loopfuse.model.places import Note
@@ -17,9 +17,9 @@ def can_be_read_before(expression: ast.expr, site: ast.AST, scope: Scope) -> boo
             return False
         if isinstance(part, ast.Await | ast.NamedExpr | ast.Yield):
             return False
-        if isinstance(part, ast.Name) and (bindings := scope.contents.bindings.get(part.id)):
-            if start(bindings[0].target) > start(site) or contains(site, bindings[0].target):
-                return False
+        bindings = scope.contents.bindings.get(part.id) if isinstance(part, ast.Name) else None
+        if bindings and start(bindings[0].target) >= start(site):
+            return False
     return True
 
 

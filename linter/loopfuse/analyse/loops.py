@@ -8,18 +8,16 @@ from dataclasses import replace
 from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph
+from loopfuse.analyse.iterables import For, Iterated, counter, fixed_size, iterated
 from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.limits import can_be_read_before, switched_off
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import Loop, contains, last_name, source, spelling, variable, variables, words
+from loopfuse.analyse.syntax import Loop, contains, source, spelling, variables, words
 from loopfuse.analyse.tools import Tools
-from loopfuse.analyse.tracing import assigned
-from loopfuse.analyse.values import Value, is_endless, number, truth
-from loopfuse.catalog import python, vocabulary, waiting
+from loopfuse.analyse.values import UNKNOWN, Value, is_endless, number
+from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Cycle, Limit
-
-_WRAPPERS = frozenset({"enumerate", "tqdm", "list", "reversed", "sorted", "track"})
 
 
 def repeated_links(tools: Tools, loop: Loop, scope: Scope) -> list[Link]:
@@ -83,131 +81,46 @@ class _Loop:
         if isinstance(loop, ast.While):
             head.edges = [(builder.branch(loop.test, body, builder.done, context), "")]
             return graph
-        counter = (
-            loop.target.elts[0] if isinstance(loop.target, ast.Tuple) and last_name(loop.iter) == "enumerate" else None
-        )
-        counted = self._iterated(loop.iter).node
-        counter = counter or (loop.target if last_name(counted) in ("count", "range") else None)
-        if counter and (key := root.key(counter)):
-            one = ast.copy_location(ast.Constant(1), counter)
-            body = builder.write(key, counter, one, body, context, "add")
-            given = getattr(loop.iter, "args", [])[last_name(loop.iter) == "enumerate" :] + [
-                k.value for k in getattr(loop.iter, "keywords", [])
-            ]
-            first = number(self.reader.value(given[0])) if given and last_name(loop.iter) != "range" else 0
-            graph.starts[key] = (Value(first - 1),) if first is not None else ()
-        elif (key := root.key(counted)) and self._is_refilled(loop):
-            body = builder.write(
-                key, loop.iter, None, builder.bind(loop.target, loop.iter, body, context), context, "shrink"
-            )
-            body = builder.branch(counted, body, builder.done, context)
+        over = iterated(loop, self.reader)
+        counted, first = counter(loop, over, self.reader) or (None, None)
+        if counted and (key := root.key(counted)):
+            body = builder.write(key, counted, ast.copy_location(ast.Constant(1), counted), body, context, "add")
+            graph.starts[key] = UNKNOWN if first is None else (Value(first - 1),)
         else:
             body = builder.bind(loop.target, loop.iter, body, context)
+        if over.kind == "refilled":
+            body = builder.write(root.key(over.node), loop.iter, None, body, context, "shrink")
+            body = builder.branch(over.node, body, builder.done, context)
         head.edges = [(body, "")]
         return graph
 
-    def _iterated(self, node: ast.expr) -> Expr:
-        """What a `for` really runs over, past wrappers, a variable and a choice that the defaults settle."""
-        for _ in range(6):
-            if isinstance(node, ast.Call) and last_name(node.func) in _WRAPPERS and node.args:
-                if last_name(node.func) in ("list", "sorted"):
-                    break
-                node = node.args[0]
-            elif isinstance(node, ast.IfExp):
-                answers = [
-                    truth(self.reader.value(node.test, {name: (value,)}))
-                    for name, read in list(variables(node.test))[:1]
-                    for value in self.reader.value(read)
-                ]
-                ways = [way for way, when in ((node.body, True), (node.orelse, False)) if when in answers]
-                endless = [way for way in (node.body, node.orelse) if last_name(way) in ("count", "cycle", "repeat")]
-                self.choice = node.test
-                node = next(
-                    (way for way in ways if way in endless),
-                    next(
-                        w for w in (*ways, node.body, node.orelse, node.body) if w not in endless or len(endless) == 2
-                    ),
-                )
-            elif isinstance(node, ast.Name) and len(found := self.scope.contents.bindings.get(node.id, ())) == 1:
-                value = found[0].value
-                if found[0].how != "assign" or found[0].part or not isinstance(value, ast.IfExp | ast.Call):
-                    break
-                if isinstance(value, ast.Call) and last_name(value) not in (
-                    "count",
-                    "cycle",
-                    "repeat",
-                    "range",
-                    "tqdm",
-                ):
-                    break
-                node = value
-            else:
-                break
-        return Expr(node, self.scope)
-
-    choice: ast.expr | None = None
-
-    def _is_refilled(self, loop: ast.For | ast.AsyncFor) -> bool:
-        name = variable(self._iterated(loop.iter).node)
-        return name is not None and any(
-            last_name(call.func) in ("append", "extend", "insert")
-            and variable(getattr(call.func, "value", call)) == name
-            for call in self.scope.contents.calls
-            if contains(loop, call)
-        )
-
-    def _for(self, loop: ast.For | ast.AsyncFor) -> Cycle | None:
-        node = self._iterated(loop.iter).node
-        name = last_name(node)
-        if isinstance(node, ast.Call) and name in ("range", "trange") and node.args:
-            return self._range(node)
-        is_call = isinstance(node, ast.Call)
-        paths = self.tools.inference.paths(node.func, self.scope) if isinstance(node, ast.Call) else []
-        if (
-            "itertools.islice" in paths
-            and len(node.args) == 2
-            and last_name(node.args[0]) in ("count", "cycle", "repeat")
-        ):  # type: ignore[attr-defined]
-            return self._limited(node.args[1], node, blank_is_endless=True)  # type: ignore[attr-defined]
-        if waiting.ENDLESS_ITERATORS.intersection(paths) and not (name == "repeat" and len(node.args) > 1):  # type: ignore[attr-defined]
-            cycle = self._judged()
-            for _, read in variables(self.choice) if self.choice and cycle.verdict == "unbounded" else ():
-                for value in self.reader.value(read):
-                    if value.origin and (not value.constant or (value.is_number and value.constant < 0)):
-                        return self._off(cycle, read, value, node)
-            return cycle
-        if words(name) & waiting.ENDLESS_SOURCES or (
-            is_call and name == "iter" and len(node.args) == 2 and "input" in source(node)
-        ):  # type: ignore[attr-defined]
-            return replace(
-                self.blank, verdict="paced", reason=f"Each pass waits for the next item of `{source(node, 50)}`."
+    def _for(self, loop: For) -> Cycle | None:
+        over = iterated(loop, self.reader)
+        shown = source(over.node, 50)
+        if over.stop and isinstance(over.node, ast.Call):
+            return (
+                self._range(over.node, over.stop) if over.kind == "range" else self._limited(over.stop, over.node, True)
             )
-        if (is_call and name == "iter" and len(node.args) == 2) or self._is_refilled(loop):  # type: ignore[attr-defined]
-            return self._judged()
-        if name in ("Retrying", "AsyncRetrying", "retry_context") or (
-            isinstance(loop.body[0], ast.With) and variable(loop.body[0].items[0].context_expr) == variable(loop.target)
-        ):
-            return None  # a retry library's loop
-        size = self._size(node)
-        limit = Limit("the position", f"len({source(node, 50)})", "steps", size, self.scope.place(node))
-        reason = f"It makes one pass for each item of `{source(node, 50)}`."
+        if over.kind in ("endless", "refilled"):
+            return self._endless(over)
+        if over.kind == "outside":
+            return replace(self.blank, verdict="paced", reason=f"Each pass waits for the next item of `{shown}`.")
+        if over.kind == "retrier":
+            return None  # judged with the retry libraries
+        size = fixed_size(over.node, self.reader)
+        limit = Limit("the position", f"len({shown})", "steps", size, self.scope.place(over.node))
+        reason = f"It makes one pass for each item of `{shown}`."
         return replace(self.blank, verdict="bounded", reason=reason, limit=limit, passes=size)
 
-    def _size(self, node: ast.expr) -> int | None:
-        written = (
-            [node] if not variable(node) else [each.node for each in assigned(self.tools.inference, node, self.scope)]
-        )
-        parts = getattr(written[0], "elts", None) if len(written) == 1 and not isinstance(node, ast.Subscript) else None
-        changed = variable(node) and any(
-            f"{last_name(node)}.{method}(" in self.scope.module.summary.text
-            for method in python.GROWS | python.MAY_GROW
-        )
-        return (
-            len(parts) if parts and not changed and not any(isinstance(part, ast.Starred) for part in parts) else None
-        )
+    def _endless(self, over: Iterated) -> Cycle:
+        cycle = self._judged()
+        for _, read in variables(over.choice) if over.choice and cycle.verdict == "unbounded" else ():
+            for value in self.reader.value(read):
+                if value.origin and (not value.constant or (value.is_number and value.constant < 0)):
+                    return self._off(cycle, read, value, over.node)
+        return cycle
 
-    def _range(self, call: ast.Call) -> Cycle:
-        stop = call.args[min(1, len(call.args) - 1)]
+    def _range(self, call: ast.Call, stop: ast.expr) -> Cycle:
         cycle = self._limited(stop, call, blank_is_endless=False)
         if cycle.verdict != "bounded" or len(call.args) == 1 or not cycle.limit:
             return cycle

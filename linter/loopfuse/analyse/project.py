@@ -8,6 +8,7 @@ from loopfuse.analyse.recursion import recursion_cycles
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.wrappers import decorator_cycles
 from loopfuse.index import Summary
+from loopfuse.model.costs import Entry
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
@@ -25,3 +26,10 @@ class Project:
         loops = list(loop_cycles(self.tools))
         found = [*loops, *decorator_cycles(self.tools, loops), *recursion_cycles(self.tools)]
         return sorted(found, key=lambda cycle: cycle.place)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Each place where a request comes in, with its worst case."""
+        from loopfuse.analyse.costs.entries import entry_points
+
+        return list(entry_points(self.tools, self.cycles))

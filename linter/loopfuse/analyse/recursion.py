@@ -227,7 +227,7 @@ class _Recursion:
         # A mode on the object that is switched on the way round may close the branch through code that is not drawn.
         switched = [node for node in region.having("write") if node.key.startswith("0:self.") and node.frame.depth == 0]
         if any(isinstance(getattr(node.value, "value", None), bool) for node in switched):
-            obscure += [node for node in leaving if (node.frame.key(node.syntax) or "").startswith("0:self.")]
+            obscure += [node for node in leaving if isinstance(node.syntax, ast.Attribute)]
         fails = any(label in ("raise", "unlikely") for labels in region.labels().values() for label in labels)
         driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
         if obscure or not driven:

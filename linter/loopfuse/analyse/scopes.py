@@ -107,6 +107,11 @@ class Scope:
         outer = self.parent.qualified_name if self.parent else ""
         return f"{outer}.{self.name}" if outer else self.name
 
+    @cached_property
+    def label(self) -> str:
+        """Tells this scope from the others of a project, the same on every run, with no dot or colon in it."""
+        return f"{self.module.number}/{self.first_line if self.parent else 0}"
+
     @property
     def decorators(self) -> list[ast.expr]:
         return getattr(self.node, "decorator_list", [])
@@ -196,8 +201,9 @@ class Scope:
 
 
 class Module:
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: Summary, number: int) -> None:
         self.summary = summary
+        self.number = number
         self.path = summary.path
         self.is_test = bool(_TEST_PATH.search(summary.path))
 

@@ -1,5 +1,6 @@
 """The lines that may hold a request, found in the text so that no other function has to be parsed."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
 
@@ -43,26 +44,19 @@ _HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
 
 
 def seed_lines(codebase: Codebase, settings: Settings) -> Iterator[tuple[Module, int, str]]:
-    names = {*models.MODEL_VERBS, *models.HTTP_SENDS, *models.JOB_METHODS.split(), *models.ENDING_METHODS.split()}
-    names.update(models.CALLABLE_MODELS.split())
-    imported = " ".join(codebase.imported_packages | {"google.genai google.generativeai google.adk azure.ai"})
+    names = set(models.REQUEST_WORDS)
+    modules = {name for module in codebase.modules.values() for name, _ in module.summary.imports}
+    imported = " ".join({*modules, *(["google.genai"] if "google" in modules else [])})
     for api in models.MODEL_APIS:
-        if api in models.MODEL_APIS[:6] or re.search(rf"(^| )({api.packages})( |$)", imported):
+        if re.search(rf"(^| )({api.packages})\b", imported):
             names.update(api.methods.split())
-    wanted = [pattern.rpartition(".")[2] for pattern in settings.model_calls]
     for module in codebase.modules.values():
         found = module.summary.words & names
-        if wanted:
-            found |= _matching(module, settings.model_calls)
+        for pattern in settings.model_calls:
+            found |= set(fnmatch.filter(module.summary.words, pattern.rpartition(".")[2]))
         renamed = [new for old, new in module.summary.renames if old in found]
         for name in [*sorted(found), *renamed]:
             yield from _lines(module, name)
-
-
-def _matching(module: Module, patterns: tuple[str, ...]) -> set[str]:
-    import fnmatch
-
-    return {word for pattern in patterns for word in fnmatch.filter(module.summary.words, pattern.rpartition(".")[2])}
 
 
 def _lines(module: Module, name: str) -> Iterator[tuple[Module, int, str]]:

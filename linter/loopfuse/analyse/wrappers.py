@@ -10,7 +10,7 @@ from loopfuse.model.places import Note
 
 
 def decorator_cycles(tools: Tools, loops: list[Cycle]) -> Iterator[Cycle]:
-    """A bounded cycle for each use of a decorator whose loop is bounded. An unbounded one is reported once, at the loop."""
+    """A cycle for each use of a decorator whose loop is bounded. An unbounded one is reported once, at the loop."""
     bounded = {cycle.place: cycle for cycle in loops if cycle.verdict == "bounded"}
     for function, links in tools.reach.links.items():
         if not function.parent or not function.decorator_names or not tools.reach.reaches(function):

@@ -134,6 +134,8 @@ MODEL_ENDINGS = (
     r"\.(generate_content\w*|converse|converse_stream|invoke_model\w*|invoke_agent|create_chat_completion)$",
 )
 ENDING_METHODS = "converse converse_stream invoke_model invoke_model_with_response_stream invoke_agent"
+ENDING_METHODS += " create acreate parse edit generate_content generate_content_async generate_content_stream"
+ENDING_METHODS += " complete_async create_chat_completion submit_tool_outputs acompletion embed"
 # Names whose objects are called directly, and so have no method for a search to find.
 CALLABLE_MODELS = "llm lm Predict ChainOfThought ReAct pipeline Llama LLMChain Agent"
 # Other services have `messages.create` too, so it needs one of these arguments.
@@ -208,7 +210,10 @@ JOB_APIS = (
     JobApi("job", r"\.inspect_job$", DAY, None, "huggingface_hub"),
     JobApi("job", r"\.fetch$", 2 * HOUR, "cancel", "dashscope"),
 )
-JOB_METHODS = """retrieve get retrieve_batch aretrieve_batch get_model_invocation_job refresh get_run list get_file reload
-    get_model_customization_job get_async_invoke video_status get_videos_operation async_reload async_get status
+JOB_METHODS = """retrieve get retrieve_batch aretrieve_batch get_model_invocation_job refresh get_run list get_file
+    reload get_model_customization_job get_async_invoke video_status get_videos_operation async_reload async_get status
     status_async inspect_job fetch"""
 HTTP_JOB = JobApi("job", "", DAY, None)
+
+# The names that may be a request whatever the project imports.
+REQUEST_WORDS = MODEL_VERBS | HTTP_SENDS | names(f"{JOB_METHODS} {ENDING_METHODS} {CALLABLE_MODELS}")

@@ -47,7 +47,7 @@ BOOKKEEPING = (
     LIMIT
     | EXHAUSTED
     | names(
-        """check enforce record track increment count tick charge consume spend usage done finished should input ask confirm
-    approve reset advance"""
+        """check enforce record track increment count tick charge consume spend usage done finished should input
+    ask confirm approve reset advance"""
     )
 )

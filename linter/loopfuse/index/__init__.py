@@ -1,6 +1,7 @@
 """A cheap summary of each file, and the imports that join files together."""
 
 from loopfuse.index.imports import ModuleTable, connected
+from loopfuse.index.screening import may_reach_a_model
 from loopfuse.index.summary import Summary, summarise
 
-__all__ = ["ModuleTable", "Summary", "connected", "summarise"]
+__all__ = ["ModuleTable", "Summary", "connected", "may_reach_a_model", "summarise"]

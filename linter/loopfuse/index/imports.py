@@ -58,7 +58,7 @@ class ModuleTable:
             found = [
                 root for root in roots if (*root, wanted[0]) in self._packages and (not known or root[-1] == "src")
             ]
-            found.sort(key=lambda root: -len(os.path.commonprefix([root, folder])))
+            found.sort(key=lambda root: -sum(root[: depth + 1] == folder[: depth + 1] for depth in range(len(root))))
             if not found and len(roots) == 1 and not known:
                 found = roots
         return [self._files[root + wanted] for root in found[:2]]

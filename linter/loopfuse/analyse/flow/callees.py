@@ -27,7 +27,8 @@ _COMPARISON = re.compile(
 )
 _CLOCK = re.compile(r"time\(\)|monotonic\(\)|perf_counter\(\)|now\(|elapsed")
 _WAITS = re.compile(
-    r"input\(|\.ask\w*\(|\.(?:prompt|confirm)\w*\(|\.(?:get|recv|receive\w*|readline|accept)\(\)|(?:queue|inbox)\.get\(|\binterrupt\(|nonlocal |global "
+    r"input\(|\.ask\w*\(|\.(?:prompt|confirm)\w*\(|\.(?:get|recv|receive\w*|readline|accept)\(\)|"
+    r"(?:queue|inbox)\.get\(|\binterrupt\(|nonlocal |global "
 )
 _CALLED = re.compile(r"\b(\w+)\(")
 _NAME = re.compile(r"\w+")

@@ -107,10 +107,8 @@ class CallBuilder(Builder):
         return [function for function in functions if function.scope in bodies]
 
     @staticmethod
-    def _is_open(function: Scope, frame: Frame | None) -> bool:
-        while frame and frame.scope is not function:
-            frame = frame.caller
-        return frame is not None
+    def _is_open(function: Scope, frame: Frame) -> bool:
+        return any(each.scope is function for each in frame.outward())
 
     def _property(self, node: ast.Attribute, following: Node, context: Context) -> Node:
         if node.attr not in self.inference.codebase.function_names:

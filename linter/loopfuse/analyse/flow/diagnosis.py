@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 from loopfuse.analyse.flow.graph import Frame, Label, Node
@@ -97,11 +96,13 @@ def new_requests(analysis: Termination) -> tuple[Place, ...]:
 
     A helper that does nothing but wait stands for its wait.
     """
-    branching = {frame for node in analysis.graph.nodes if node.kind in ("test", "request") for frame in _frames(node)}
+    branching = {
+        frame for node in analysis.graph.nodes if node.kind in ("test", "request") for frame in node.frame.outward()
+    }
     found = []
     for node in analysis.whole.having("wait"):
         syntax, frame = node.syntax, node.frame
-        asks = " ".join([source(syntax, 200), *(each.scope.name for each in _frames(node) if each.depth)])
+        asks = " ".join([source(syntax, 200), *(each.scope.name for each in frame.outward() if each.depth)])
         tests = (each for each in analysis.graph.nodes if each.kind == "test" and each.frame is frame)
         is_only_tested = any(contains(each.syntax, syntax) and ":=" not in source(each.syntax, 300) for each in tests)
         while frame.caller and frame.call and frame not in branching:
@@ -109,13 +110,6 @@ def new_requests(analysis: Termination) -> tuple[Place, ...]:
         if not is_only_tested and not re.search(r"y/n|yes/no|approv|confirm|allow|proceed|permi", asks, re.I):
             found.append(frame.scope.place(syntax))
     return tuple(dict.fromkeys(found))
-
-
-def _frames(node: Node) -> Iterator[Frame]:
-    frame: Frame | None = node.frame
-    while frame:
-        yield frame
-        frame = frame.caller
 
 
 def other_limits(analysis: Termination, limits: list[Gauge], main: Limit | None) -> tuple[Limit, ...]:

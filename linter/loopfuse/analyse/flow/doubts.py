@@ -28,8 +28,8 @@ def possible_limit(analysis: Termination, keep: Keep) -> tuple[Node, bool] | Non
     if not suspects:
         return None
     staying: dict[Node, set[Label]] = {node: set() for node in suspects}
-    for region in regions:
-        for node, labels in region.labels().items():
+    for each in regions:
+        for node, labels in each.labels().items():
             staying.get(node, set()).update(labels)
     staying = {n: labels for n, labels in staying.items() if n.kind != "iterate" or suspects[n] or len(labels) > 1}
     suspects = {node: suspects[node] for node in staying}
@@ -109,13 +109,10 @@ def _is_obscure_count(analysis: Termination, node: Node, is_opaque: bool) -> boo
     assert isinstance(syntax, ast.Compare)
     sides = [syntax.left, syntax.comparators[0]]
     values = [frame.reader.value(side) for side in sides]
-    if any(
-        v.constant is None or (v.is_number and v.constant <= 0 and not isinstance(side, ast.Constant))
-        for side, each in zip(sides, values, strict=True)
-        for v in each
-        if not analysis.states.written.intersection(frame.reads(side)) and _named(side) & vocabulary.LIMIT
-    ):
-        return False
+    for side, each in zip(sides, values, strict=True):
+        is_setting = _named(side) & vocabulary.LIMIT and analysis.states.written.isdisjoint(frame.reads(side))
+        if is_setting and any(value.constant is None or (value.is_number and value.constant <= 0) for value in each):
+            return False  # whatever it counts, its limit is switched off
     named = _named(syntax) - {"len"}
     if named & vocabulary.ONE_REQUEST and not named & vocabulary.COUNTER:
         return is_opaque and frame.depth == 0
@@ -152,10 +149,7 @@ def _takes_work(analysis: Termination, node: Node) -> bool:
     if node.frame.depth > 1 or not isinstance(syntax, ast.expr):
         return False
     if node.kind == "call":
-        is_next = isinstance(syntax, ast.Call) and spelling(syntax.func) in ("next", "anext") and len(syntax.args) == 1
-        return (
-            is_next and isinstance(syntax.args[0], ast.Name) and not analysis.taint.decides(node) and not _endless(node)
-        )  # type: ignore[attr-defined]
+        return _takes_next(node) and not analysis.taint.decides(node)
     if node.kind not in ("test", "iterate") or analysis.taint.decides(node):
         return False
     if isinstance(syntax, ast.Compare) and not isinstance(syntax.comparators[0], ast.Constant):
@@ -179,16 +173,13 @@ def _fetches_work(analysis: Termination, node: Node) -> bool:
     return bool(named & (vocabulary.FETCH | {"get", "wait"}) and named & vocabulary.WORK)
 
 
-def _endless(node: Node) -> bool:
-    assert isinstance(node.syntax, ast.Call)
-    return any(
-        path.startswith("itertools.")
-        for path in node.frame.reader.inference.paths(node.syntax.args[0], node.frame.scope)
-    ) or any(
-        last_name(binding.value) in ("cycle", "count", "repeat")
-        for binding in node.frame.reader.inference.codebase.lookup(last_name(node.syntax.args[0]), node.frame.scope)
-        if binding.value
-    )
+def _takes_next(node: Node) -> bool:
+    """Whether a call is `next` on an iterator that can run out."""
+    match node.syntax:
+        case ast.Call(func=ast.Name(id="next" | "anext"), args=[ast.Name(id=name)]):
+            bindings = node.frame.reader.inference.codebase.lookup(name, node.frame.scope)
+            return not any(last_name(each.value) in ("cycle", "count", "repeat") for each in bindings if each.value)
+    return False
 
 
 def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tuple[Node, str] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -47,6 +48,13 @@ class Frame:
         self.aliases: dict[str, str] = {}  # parameters that are another name for a caller's variable
         self.results: dict[ast.AST, str] = {}  # the keys that hold what calls returned
 
+    def outward(self) -> Iterator[Frame]:
+        """This frame and its callers."""
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.caller
+
     def key(self, node: ast.expr) -> str | None:
         node = unwrapped(node)
         if isinstance(node, ast.NamedExpr):
@@ -64,12 +72,8 @@ class Frame:
             return self.aliases[name]
         bindings = self.reader.inference.codebase.lookup(name, self.scope)
         home = bindings[0].scope if bindings else self.scope.module.scope
-        frame = self.caller
-        while frame and home is not self.scope:
-            if frame.scope is home:
-                return frame.name_key(name)
-            frame = frame.caller
-        return f"{id(home):x}:{name}"
+        holder = next((frame for frame in self.outward() if frame.scope is home), self)
+        return holder.aliases.get(name) or f"{home.label}:{name}"
 
     def reads(self, node: ast.expr) -> list[str]:
         """The keys of all the variables and call results in an expression."""

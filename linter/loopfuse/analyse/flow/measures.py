@@ -90,9 +90,9 @@ def terms(node: ast.expr, frame: Frame, sign: int = 1, exact: bool = True) -> li
         case ast.Call() if last_name(node.func) in CLOCKS:
             return [Term(sign, CLOCK, node, frame, False)]
         case ast.Call(func=function, args=given) if last_name(function) in _SAME_TREND:
-            inner = given[0] if given else getattr(function, "value", None)
-            if isinstance(inner, ast.expr):
-                return terms(inner, frame, sign, exact and last_name(function) == "len")
+            subject = given[0] if given else getattr(function, "value", None)
+            if isinstance(subject, ast.expr):
+                return terms(subject, frame, sign, exact and last_name(function) == "len")
     return [Term(sign, None, node, frame, exact)]
 
 

@@ -94,11 +94,11 @@ class Region:
         current = first
         for wanted in through:
             if not any(wanted(node) for node, _ in trip):
-                current = self._walk(current, lambda state, wanted=wanted: wanted(self.states.nodes[state]), trip)  # type: ignore[misc]
-        self._walk(current, lambda state: self.states.nodes[state].kind == "head", trip)
+                current = self._walk(current, wanted, trip)
+        self._walk(current, lambda node: node.kind == "head", trip)
         return trip
 
-    def _walk(self, origin: int, arrived: Callable[[int], bool], trip: list[tuple[Node, Label]]) -> int:
+    def _walk(self, origin: int, arrived: Callable[[Node], bool], trip: list[tuple[Node, Label]]) -> int:
         came: dict[int, Edge] = {}
         pending = deque([origin])
         while pending:
@@ -107,8 +107,9 @@ class Region:
                 if target in came:
                     continue
                 came[target] = (state, label)
-                if arrived(target):
-                    steps, at = [], target
+                if arrived(self.states.nodes[target]):
+                    steps: list[tuple[Node, Label]] = []
+                    at = target
                     while not steps or at != origin:
                         at, taken = came[at]
                         steps.append((self.states.nodes[at], taken))

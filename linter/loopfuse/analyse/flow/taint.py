@@ -36,13 +36,12 @@ class Taint:
                 pending += readers.get(key, ())
 
     def _add_request(self, node: Node) -> None:
-        frame: Frame | None = node.frame
-        call: ast.AST | None = node.syntax
+        call = node.syntax
         if node.link and node.link.request and node.link.request.kind == "poll" and not getattr(call, "args", None):
             self._keys.add(node.key)  # `job.reload()` changes the job
-        while frame and call:
+        for frame in node.frame.outward():
             self._requests[frame].append(call)
-            frame, call = frame.caller, frame.call
+            call = frame.call or call
 
     def _asks(self, expression: ast.AST, frame: Frame) -> bool:
         return any(contains(expression, call) for call in self._requests.get(frame, ()))

@@ -165,15 +165,15 @@ class Termination:
         counts_down = gauge.trend.direction < 0 and number(self.limit(gauge)) in (0, 1) and not gauge.trend.by_clock
         if counts_down:
             candidates = [(gauge.measure, self.start(gauge))]
-        must_meet = gauge.is_equality
         for setting, values in candidates if by_guard else candidates[:1]:
             for value in values:
                 if is_endless(value, unit(gauge)):
                     return setting, value
                 is_blank = value.constant is None or (value.is_number and value.constant <= 0)
-                if is_blank and value.origin and not isinstance(setting, ast.Constant):
-                    if by_guard or (must_meet and self._starts_beyond(gauge, value, counts_down)):
-                        return setting, value
+                if not is_blank or not value.origin or isinstance(setting, ast.Constant):
+                    continue
+                if by_guard or (gauge.is_equality and self._starts_beyond(gauge, value, counts_down)):
+                    return setting, value
         return None
 
     def _starts_beyond(self, gauge: Gauge, blank: Value, counts_down: bool) -> bool:

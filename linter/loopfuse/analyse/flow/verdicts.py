@@ -49,7 +49,7 @@ class Judge:
 
         region = analysis.runaway(feasible)
         if region is None:
-            return self._swallowed(limits) or self._bounded()
+            return self._swallowed() or self._bounded()
         if waits := analysis.whole.having("wait"):
 
             def unattended(node: Node, label: Label) -> bool:
@@ -113,18 +113,19 @@ class Judge:
             passes=passes,
         )
 
-    def _swallowed(self, limits: list[Gauge]) -> Cycle | None:
+    def _swallowed(self) -> Cycle | None:
         """A limit whose exception is caught stops the calls, but leaves the loop spinning with no way out."""
-        analysis = self.analysis
-        for gauge in dict.fromkeys(analysis.used):
-            closed = (gauge.test, gauge.within)
-            for region in analysis.whole.cycles(
-                lambda n, label, c=closed: (n, label) != c and label != "unlikely", "jump"
-            ):  # type: ignore[misc]
-                handlers = [node for node in region.having("jump") if isinstance(node.syntax, ast.ExceptHandler)]
-                stuck = all((node, label) == closed or label == "unlikely" for node, label, _ in region.exits())
-                if handlers and stuck and gauge.test in region.nodes and not region.having("wait"):
-                    return diagnosis.swallowed(analysis, region, gauge, self.blank)
+        return next(filter(None, map(self._spins_past, dict.fromkeys(self.analysis.used))), None)
+
+    def _spins_past(self, gauge: Gauge) -> Cycle | None:
+        def is_open(node: Node, label: Label) -> bool:
+            return (node, label) != (gauge.test, gauge.within) and label != "unlikely"
+
+        for region in self.analysis.whole.cycles(is_open, "jump"):
+            is_caught = any(isinstance(node.syntax, ast.ExceptHandler) for node in region.having("jump"))
+            is_stuck = not any(is_open(node, label) for node, label, _ in region.exits())
+            if is_caught and is_stuck and gauge.test in region.nodes and not region.having("wait"):
+                return diagnosis.swallowed(self.analysis, region, gauge, self.blank)
         return None
 
     def _repeats(self) -> Literal["agent", "retry", "poll"]:
@@ -132,9 +133,9 @@ class Judge:
         regions = analysis.whole.cycles()
         requests = [node for region in regions for node in region.having("request")]
         polls = {node for node in requests if node.link and self.reach.only_polls(node.link)}
-        if polls and analysis.whole.cycles(lambda node, _: node.kind != "request" or node in polls):
-            if len(polls) == len(requests) or any(node.frame.depth == 0 for node in polls):
-                return "poll"
+        is_watching = polls == set(requests) or any(node.frame.depth == 0 for node in polls)
+        if polls and is_watching and analysis.whole.cycles(lambda node, _: node.kind != "request" or node in polls):
+            return "poll"
         succeeding = analysis.whole.cycles(
             lambda node, label: label not in ("raise", "unlikely") and not isinstance(node.syntax, ast.Raise)
         )
