@@ -29,13 +29,13 @@ class Analysed(NamedTuple):
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
     """After an error, keep what was found and go again without the file that caused it."""
-    from loopfuse.index import Summary
+    from loopfuse.index import Summary, may_reach_a_model
 
     summaries = {path: Summary(*unpack(summary)) for path, summary in group.items()}
     versions = _Versions()
     values: list[Any] = []
     failures: list[Failure] = []
-    while summaries:
+    while summaries and (settings.model_calls or may_reach_a_model(summaries.values())):
         try:
             from loopfuse.analyse import Project
 
