@@ -55,7 +55,8 @@ def _unwrapped(node: ast.expr, reader: Reader) -> tuple[ast.expr, ast.expr | Non
         if isinstance(node, ast.Call) and last_name(node.func) in _WRAPPERS and node.args:
             node = node.args[0]
         elif isinstance(node, ast.IfExp):
-            node, choice = _chosen(node, reader), node.test
+            choice = node.test
+            node = _chosen(node, reader)
         elif isinstance(held, ast.IfExp) or (held and last_name(held) in {*_ENDLESS, *_WRAPPERS, "range"}):
             node = held
         else:

@@ -13,7 +13,7 @@ from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.limits import can_be_read_before, switched_off
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import Loop, contains, source, spelling, variables, words
+from loopfuse.analyse.syntax import Loop, end, source, spelling, start, variables, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import UNKNOWN, Value, is_endless, number
 from loopfuse.catalog import vocabulary
@@ -22,8 +22,8 @@ from loopfuse.model.cycles import Cycle, Limit
 
 def repeated_links(tools: Tools, loop: Loop, scope: Scope) -> list[Link]:
     """The calls that reach a model on each pass, a model's before a poll."""
-    parts: list[ast.AST] = [loop.test, *loop.body] if isinstance(loop, ast.While) else [*loop.body]
-    links = [link for link in tools.reach.within(loop, scope) if any(contains(part, link.call) for part in parts)]
+    first, last = start(loop.test if isinstance(loop, ast.While) else loop.body[0]), end(loop.body[-1])
+    links = [link for link in tools.reach.within(loop, scope) if first <= start(link.call) < last]
     return sorted(links, key=lambda link: (tools.reach.only_polls(link), not link.request))
 
 

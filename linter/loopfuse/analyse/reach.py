@@ -50,6 +50,7 @@ class Reach:
         self._nearest: dict[Scope, Link] = {}  # the first step of a short way to a request, a model's before a poll
         self._asks_model: set[Scope] = set()
         self._examined: set[ast.Call] = set()
+        self._read: set[tuple[Scope, str]] = set()
         self._makers = {"pipeline"}  # the functions that return something callable which reaches a model
         self._watchers: dict[Scope, list[Link]] = {}
         self._names: set[tuple[str, Scope | None, Kind]] = set()
@@ -104,19 +105,18 @@ class Reach:
     def _run(self) -> None:
         while self._lines:
             module, line, name = self._lines.popleft()
+            is_called = f"{name}(" in module.lines[line - 1] and bool(name)
             for scope in module.scope.at_line(line):
-                is_called = False
-                for call in scope.contents.calls:
-                    if call.lineno <= line <= (call.end_lineno or line):
-                        if last_name(call.func) == name or name in map(last_name, arguments(call)):
+                if (scope, name) not in self._read:
+                    self._read.add((scope, name))
+                    for call in scope.contents.calls:
+                        if last_name(call.func) == name or name in map(last_name, _references(call)):
                             self._examine(call, scope)
-                        is_called |= last_name(call.func) == name and not isinstance(call.func, ast.Subscript)
-                self._follow_aliases(scope, line, name, is_called)
+                if not is_called or name[:1].isupper() or name in self._makers:
+                    self._follow_aliases(scope, line, name)
 
-    def _follow_aliases(self, scope: Scope, line: int, name: str, is_called: bool) -> None:
+    def _follow_aliases(self, scope: Scope, line: int, name: str) -> None:
         """Where a name that is bound on this line can now be called to reach a model, search for that name too."""
-        if is_called and not name[:1].isupper() and name not in self._makers:
-            return
         contents = scope.contents
         for table in (contents.bindings, contents.attributes):
             for alias, bindings in table.items():
@@ -160,9 +160,8 @@ class Reach:
             link.by_parameter = is_parameter and bool(functions) and all(f.name != "__call__" for f in functions)
         name = last_name(call.func)
         keeps = _KEEPS.match(name) or (name.lstrip("_")[:1].isupper() and name not in _STARTS)
-        for given in arguments(call):
-            inner = given.args[0] if last_name(given) == "partial" and getattr(given, "args", None) else given  # type: ignore[attr-defined]
-            if isinstance(inner, ast.Name | ast.Attribute | ast.Lambda) and self._may_be_function(inner, scope):
+        for inner in _references(call):
+            if self._may_be_function(inner, scope):
                 handed = [f.scope for f in self.inference.infer(inner, scope) if isinstance(f, Function)]
                 if (
                     isinstance(inner, ast.Attribute)
@@ -266,6 +265,15 @@ class Reach:
         given = Caller(call, scope, True).argument(stored.scope, last_name(stored.value or stored.target))
         found = self.inference.infer(given, scope) if given else ()
         return any(isinstance(each, Function) and each.scope in self._nearest for each in found)
+
+
+def _references(call: ast.Call) -> Iterator[ast.expr]:
+    """The arguments that are written as a function may be."""
+    for given in arguments(call):
+        if type(given) is ast.Call and given.args and last_name(given) == "partial":
+            given = given.args[0]
+        if isinstance(given, ast.Name | ast.Attribute | ast.Lambda):
+            yield given
 
 
 def _describe(link: Link) -> str:

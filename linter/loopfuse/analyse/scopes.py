@@ -16,6 +16,7 @@ from loopfuse.index import Summary
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
+_COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
 _IN_WORDS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 How = Literal["assign", "update", "declare", "parameter", "import", "define", "iterate", "enter", "catch"]
 
@@ -252,7 +253,7 @@ class Module:
                 counted = at
                 index = bisect_right(docstrings, (line + 1,)) - 1
                 before = text[max(text.rfind("\n", 0, at) + 1, at - 200) : at].lstrip()
-                if (index < 0 or docstrings[index][1] < line) and not before.startswith("#"):
+                if (index < 0 or docstrings[index][1] < line) and not ("#" in before and _COMMENT.match(before)):
                     yield line, before, text[after : after + 200].partition("\n")[0]
             at = text.find(word, after)
 

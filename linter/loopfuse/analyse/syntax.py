@@ -144,7 +144,8 @@ def end(node: ast.AST) -> tuple[int, int]:
 
 
 def contains(outer: ast.AST, inner: ast.AST) -> bool:
-    return start(outer) <= start(inner) and end(inner) <= end(outer)
+    first, last = getattr(outer, "lineno", 0), getattr(outer, "end_lineno", 0)
+    return first <= getattr(inner, "lineno", 0) <= last and start(outer) <= start(inner) and end(inner) <= end(outer)
 
 
 def source(node: ast.AST, most: int = 70) -> str:

@@ -13,7 +13,6 @@ from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.flow.raising import Raising
 from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Class, Function, Instance
-from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped
 from loopfuse.catalog import python
@@ -90,12 +89,13 @@ class CallBuilder(Builder):
         made = self.node(kind, call, frame, following)
         made.link, made.key = link, (owner or "") if link or functions else ""
         if context.is_handled and name != "submit":
-            made.edges += self._failures(link, context) if link else _unlikely(context.on_raise(None))
+            below = (
+                self.callees.closure(link.targets) if link and context.catches_own else [f.scope for f in functions[:4]]
+            )
+            raised = self.raising.raised_in(below) if context.catches_own else []
+            edges = list(dict.fromkeys(edge for lineage in (None, *raised) for edge in context.on_raise(lineage)))
+            made.edges += edges if link else _unlikely(edges)
         return made
-
-    def _failures(self, link: Link, context: Context) -> Edges:
-        raised = self.raising.raised_in(self.callees.closure(link.targets)) if context.catches_own else []
-        return list(dict.fromkeys(edge for lineage in (None, *raised) for edge in context.on_raise(lineage)))
 
     def _worth_drawing(self, call: ast.Call, functions: tuple[Function, ...], frame: Frame) -> list[Function]:
         if frame.depth >= self.depth or self.wanted.isdisjoint(function.scope for function in functions):

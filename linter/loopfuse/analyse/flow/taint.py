@@ -1,15 +1,16 @@
 """Which variables of a graph hold what the model said."""
 
 import ast
+from bisect import bisect_left, insort
 from collections import defaultdict
 
 from loopfuse.analyse.flow.graph import Frame, Graph, Node, prefixes
-from loopfuse.analyse.syntax import arguments, contains
+from loopfuse.analyse.syntax import arguments, end, start
 
 
 class Taint:
     def __init__(self, graph: Graph) -> None:
-        self._requests: dict[Frame, list[ast.AST]] = defaultdict(list)
+        self._requests: dict[Frame, list[tuple[int, int]]] = defaultdict(list)  # where each starts, in order
         self._keys: set[str] = set()
         self._decides: dict[Node, bool] = {}
         for node in graph.nodes:
@@ -40,11 +41,13 @@ class Taint:
         if node.link and node.link.request and node.link.request.kind == "poll" and not getattr(call, "args", None):
             self._keys.add(node.key)  # `job.reload()` changes the job
         for frame in node.frame.outward():
-            self._requests[frame].append(call)
+            insort(self._requests[frame], start(call))
             call = frame.call or call
 
     def _asks(self, expression: ast.AST, frame: Frame) -> bool:
-        return any(contains(expression, call) for call in self._requests.get(frame, ()))
+        starts = self._requests.get(frame, [])
+        index = bisect_left(starts, start(expression))
+        return index < len(starts) and starts[index] < end(expression)
 
     def holds(self, key: str) -> bool:
         return any(prefix in self._keys for prefix in prefixes(key))
