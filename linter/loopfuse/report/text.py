@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from textwrap import wrap
 from unicodedata import east_asian_width
 
@@ -68,17 +69,17 @@ class _Page:
             yield style(f"    {number:>{digits}} | ", dim=True) + code
             if line == place.line:
                 before, rest = code[: start - margin], code[start - margin :]
-                carets = "^" * max(_cells(rest.partition("  #")[0].rstrip()), 1)
+                carets = "^" * max(_cells(_marked(rest)), 1)
                 yield style(f"    {'':{digits}} | ", dim=True) + " " * _cells(before) + style(carets, colour, bold=True)
 
     def steps(self, title: str, notes: Sequence[Note]) -> Iterator[str]:
         if notes:
             yield style(f"  {title}", bold=True)
-        for place, message in notes:
-            where = visible(spell(place, self.result))
-            code = "".join(self.result.lines(place.path)[place.line - 1 : place.line]).strip()
-            yield f"    {style(where, 'cyan')}  {style(_clip(_plain(code), max(self.width - len(where) - 6, 30)), dim=True)}"
-            yield from self.prose(message, 6)
+        for (path, line), on_line in groupby(notes, key=lambda note: note.place[:2]):
+            where = visible(spell(Place(path, line), self.result))
+            code = _plain("".join(self.result.lines(path)[line - 1 : line]).strip())
+            yield f"    {style(where, 'cyan')}  {style(_clip(code, max(self.width - len(where) - 6, 20)), dim=True)}"
+            yield from self.prose("; ".join(note.message for note in on_line), 6)
 
 
 def _fix(finding: Finding) -> str:
@@ -89,6 +90,16 @@ def _fix(finding: Finding) -> str:
         if finding.fix.safe
         else "`loopfuse fix --unsafe` can fix this, changing behaviour."
     )
+
+
+def _marked(code: str) -> str:
+    """The part of a line to underline: up to a comment, or the end of the argument or parameter that it starts in."""
+    depth, is_header = 0, code.startswith(("for ", "async for "))
+    for at, character in enumerate(code):
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0 or (depth == 0 and character == "," and not is_header) or code.startswith(" #", at):
+            return code[:at].rstrip()
+    return code
 
 
 def _plain(code: str) -> str:
