@@ -95,7 +95,7 @@ def say_once(message: str) -> None:
 
 
 class Contained:
-    """Logs an error in the guard's own bookkeeping, or in a callback, so that it hides no halt and breaks no request."""
+    """Logs an error in the guard's bookkeeping, or in a callback, so that it hides no halt and breaks no request."""
 
     def __init__(self, message: str, *, once: bool = False) -> None:
         self._message, self._once = message, once
