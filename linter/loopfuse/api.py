@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from loopfuse.model.costs import Entry, Part, Step
 from loopfuse.model.cycles import Cycle, Job, Limit
 from loopfuse.model.edits import (
     FUSE,
@@ -20,6 +21,7 @@ from loopfuse.model.edits import (
 from loopfuse.model.findings import Finding, Severity
 from loopfuse.model.places import Note, Place
 from loopfuse.model.settings import Limits
+from loopfuse.model.traits import Abandonment, Exposure, Storm, WayOut
 
 if TYPE_CHECKING:
     from loopfuse.analyse import Project
@@ -29,11 +31,14 @@ else:
 __all__ = [
     "FUSE",
     "GUARD",
+    "Abandonment",
     "AddElse",
     "AddItem",
     "AppendCall",
     "Cycle",
     "Edit",
+    "Exposure",
+    "Entry",
     "Finding",
     "Fix",
     "Guard",
@@ -42,10 +47,14 @@ __all__ = [
     "Limit",
     "Limits",
     "Note",
+    "Part",
     "Place",
     "Project",
     "Replace",
     "SetKeyword",
     "Severity",
+    "Step",
+    "Storm",
+    "WayOut",
     "imported",
 ]

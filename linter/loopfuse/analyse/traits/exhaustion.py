@@ -1,0 +1,242 @@
+"""Finds a loop whose caller cannot tell running out from being done."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from loopfuse.analyse.flow.graph import Node, within
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import contains, last_name, source, spelling, start, unwrapped, variables, walk, words
+from loopfuse.analyse.traits.exits import Exits, parts, texts
+from loopfuse.analyse.traits.sites import Site, going_round
+from loopfuse.catalog import failures, vocabulary
+from loopfuse.model.traits import Exhaustion, WayOut
+
+
+def silent_exhaustion(site: Site) -> Exhaustion | None:
+    return _Ending(Exits(site)).silence()
+
+
+def _tests(statements: Iterable[ast.AST]) -> Iterator[ast.expr]:
+    for part in parts(statements):
+        if isinstance(part, ast.Compare | ast.UnaryOp) and not isinstance(getattr(part, "op", None), ast.USub):
+            yield part
+        elif test := getattr(part, "test", None) or getattr(part, "subject", None):
+            yield test
+
+
+def _is_remark(statement: ast.stmt) -> bool:
+    """Whether a statement only prints, logs or sleeps."""
+    if not isinstance(statement, ast.Expr):
+        return isinstance(statement, ast.Pass)
+    call = unwrapped(statement.value)
+    return isinstance(call, ast.Call) and bool(words(spelling(call)) & {"print", "echo", "sleep", *failures.LOGGERS})
+
+
+def _verdict(value: ast.expr) -> bool | None:
+    """Whether a result says of itself that it is a success, or that it is none."""
+    fields = [(part.arg or "", part.value) for part in walk(value) if isinstance(part, ast.keyword)]
+    for part in walk(value):
+        if isinstance(part, ast.Dict):
+            fields += [(source(key), given) for key, given in zip(part.keys, part.values, strict=True) if key]
+    for name, given in fields:
+        constant = given.value if isinstance(given, ast.Constant) else last_name(given)
+        if isinstance(constant, bool) and words(name) & (failures.SUCCEEDED | failures.GAVE_UP):
+            return constant == bool(words(name) & failures.SUCCEEDED)
+        if words(name) & {"status", "state", "reason", "outcome"} and isinstance(constant, str):
+            return bool(words(constant)) and words(constant) <= failures.SUCCEEDED
+        if words(name) & {"error", "warning"} and constant is not None:
+            return False
+    said = texts([value]).union(*(words(last_name(part)) for part in walk(value) if last_name(part)[:1].isupper()))
+    return False if said & failures.GAVE_UP else None
+
+
+class _Ending:
+    def __init__(self, exits: Exits) -> None:
+        self.exits, self.site, self.loop = exits, exits.site, exits.loop
+        self.scope = self.site.scope
+        self.frame = self.site.graph.head.frame
+        self.successes = [
+            way
+            for way in exits.answered
+            if not texts(way.before) & failures.GAVE_UP
+            and not (isinstance(way.jump, ast.Return) and way.jump.value and _verdict(way.jump.value) is False)
+        ]
+        # Whether success, too, goes on to the code after the loop.
+        self.is_shared = bool(exits.awaited) or any(isinstance(way.jump, ast.Break) for way in self.successes)
+        self.writes = [node for node in self.site.graph.nodes if node.kind == "write"]
+
+    def silence(self) -> Exhaustion | None:
+        exits = self.exits
+        if not (self.successes or exits.awaited) or self._is_handled() or self._success_is_marked():
+            return None
+        limits = [way for way in exits.all if exits.at_limit(way)]
+        returns = [way for way in limits if isinstance(way.jump, ast.Return)]
+        if not all(self._passes_for_success(way.jump, way in self.successes) for way in returns):
+            return None
+        ways = [exits.way_out(way, "it runs out here") for way in limits]
+        ways += [exits.header] if exits.header else []
+        goes_on = len(ways) > len(returns)
+        if not ways or (goes_on and not self._goes_on_as_if_done()):
+            return None
+        last = exits.following[-1] if goes_on and exits.following else None
+        result = last if isinstance(last, ast.Return) else returns[0].jump if returns else None
+        if not getattr(result, "value", None) and self._remarks_on_it():
+            return None  # there is no result to mistake, and whoever watches is told
+        done = self.successes[0].jump if self.successes else exits.awaited[0]
+        evidence = [self.scope.note(done, "it is done here"), *(way.note for way in ways if way.kind == "jump")]
+        if last:
+            shown = last if last is result else exits.following[0]
+            evidence.append(self.scope.note(shown, "after the last step, it goes on here as if it were done"))
+        return Exhaustion(self._tidiest(ways), tuple(evidence))
+
+    def _tidiest(self, ways: list[WayOut]) -> tuple[WayOut, ...]:
+        """Where only running out gets past the loop, the halt goes there, and not into an `else`."""
+        exits = self.exits
+        if self.is_shared or len(ways) > 1 or ways[0].kind != "header" or ways[0].only_if or self.loop.orelse:
+            return tuple(ways)
+        if any(isinstance(way.jump, ast.Break) for way in exits.all):
+            return tuple(ways)
+        after = [each for each in exits.following if each in exits.around[0][1]]
+        if after and isinstance(after[-1], ast.Return):
+            return (WayOut("jump", self.scope.note(after[-1], "")),)
+        return (ways[0]._replace(kind="end"),) if not after else tuple(ways)
+
+    def _at_limit(self) -> Iterator[ast.stmt]:
+        """The statements that depend on the count."""
+        yield from self.loop.orelse
+        for part in parts(self.loop.body):
+            if isinstance(part, ast.If) and self.exits.is_limit(part.test):
+                yield from part.body
+                yield from part.orelse if not isinstance(part.body[-1], ast.Break | ast.Return) else ()
+
+    def _is_handled(self) -> bool:
+        """Whether the author does anything about the limit, besides leaving and remarking on it."""
+        chooses = any(isinstance(p, ast.IfExp | ast.Assign) and self._is_choice(p) for p in parts(self.loop.body))
+        plain = (ast.Break, ast.Continue, ast.Return)
+        returns = [each for each in self.loop.orelse if isinstance(each, ast.Return)]
+        return (
+            chooses
+            or not all(isinstance(each, plain) or _is_remark(each) for each in self._at_limit())
+            or not all(self._passes_for_success(each, False) for each in returns)
+        )
+
+    def _is_choice(self, node: ast.IfExp | ast.Assign) -> bool:
+        return self.exits.is_limit(node.test if isinstance(node, ast.IfExp) else node.value)
+
+    def _remarks_on_it(self) -> bool:
+        after = [each for each in self.exits.following if not self.is_shared or texts([each]) & failures.GAVE_UP]
+        return any(_is_remark(each) and "sleep" not in source(each) for each in (*self._at_limit(), *after))
+
+    def _success_is_marked(self) -> bool:
+        """Whether success leaves a trace that running out does not: an event, a state, or a variable that is read."""
+        for way in self.successes:
+            if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts(way.before)):
+                return True
+        repeating = going_round(self.site.graph)
+        flags = {key for test in self.exits.awaited for key in self.frame.reads(test)}
+        read = {key for each in self.exits.following for key in self._reads(each)}
+        for node in self.writes:
+            is_flag = node.key in flags and isinstance(node.value, ast.Constant | ast.Attribute)
+            if node.change in ("set", "other") and (is_flag or node not in repeating) and not node.in_handler:
+                used = "." in node.key or any(within(each, node.key) for each in read)
+                if used and not self._starts_as_answer(last_name(node.syntax), repeating, node.key):
+                    return True
+        return False
+
+    def _starts_as_answer(self, name: str, repeating: list[Node], key: str) -> bool:
+        """Whether a variable holds something like an answer even when success never sets it."""
+        earlier = [b.value for b in self.scope.contents.bindings.get(name, ()) if start(b.target) < start(self.loop)]
+        is_blank = bool(earlier) and isinstance(earlier[-1], ast.Constant) and earlier[-1].value == ""
+        return is_blank or any(
+            node.key == key and self.site.taint.in_expression(node.value, self.frame) for node in repeating
+        )
+
+    def _reads(self, statement: ast.AST) -> Iterator[str]:
+        return (key for _, read in variables(statement) if (key := self.frame.key(read)))
+
+    def _goes_on_as_if_done(self) -> bool:
+        following = self.exits.following
+        deciding = [*self.exits.awaited, *(test for way in self.successes for test in way.tests[-1:])]
+        known = {node.key for node in self.writes} | {key for test in deciding for key in self._reads(test)}
+        for key in (key for test in _tests(following) for key in self._reads(test)):
+            if any(within(key, each) or within(each, key) for each in known):
+                return False
+        last = following[-1] if following else None
+        if isinstance(last, ast.Raise) or self._hands_on_verdict(deciding):
+            return False
+        if self.is_shared:
+            return not (isinstance(last, ast.Return) and last.value and _verdict(last.value) is False)
+        rest = following[:-1] if isinstance(last, ast.Return) else following
+        if any(self.site.tools.reach.within(each, self.scope) for each in following):
+            return False  # a last call asks the model to sum up
+        if not all(_is_remark(each) or isinstance(each, ast.Assign) for each in rest):
+            return False
+        if any(isinstance(part, ast.Yield) for part in parts(rest)) or (texts(rest) & failures.GAVE_UP and not last):
+            return False
+        return self._passes_for_success(last if isinstance(last, ast.Return) else None, False)
+
+    def _hands_on_verdict(self, deciding: list[ast.expr]) -> bool:
+        """Whether the result holds the very flag, score or status that ends the loop."""
+        results = [each.value for each in self.exits.following if isinstance(each, ast.Return) and each.value]
+        if any(_verdict(value) for value in results):
+            return False
+        handed = {key for value in results for key in self._reads(value)}
+        verdicts = failures.SUCCEEDED | vocabulary.STATUS | {"score", "valid", "verdict", "evaluation", "errors"}
+        for name, read in (found for test in deciding for found in variables(test)):
+            key = self.frame.key(read) or ""
+            if words(name) & verdicts and any(within(key, each) for each in handed):
+                return True
+        return False
+
+    def _passes_for_success(self, result: ast.stmt | None, is_success_too: bool) -> bool:
+        value = getattr(result, "value", None)
+        answers = [getattr(way.jump, "value", None) for way in self.successes]
+        if self.is_shared:
+            answers += [each.value for each in self.exits.following if isinstance(each, ast.Return)]
+        if is_success_too and value:
+            return _verdict(value) is not False
+        if value is None:
+            return not any(answers) or (result is None and _is_taken_for_answer(self.site))
+        if (verdict := _verdict(value)) is not None:
+            return verdict
+        if any(answer and ast.dump(answer) == ast.dump(value) for answer in answers):
+            return True
+        if isinstance(value, ast.Constant):
+            return value.value == ""
+        elements = value.elts if isinstance(value, ast.Tuple) else []
+        if any(isinstance(each, ast.Constant) for each in elements) or not any(answers):
+            return False
+        if (
+            isinstance(value, ast.Call)
+            and not last_name(value)[:1].isupper()
+            and words(last_name(value)) & failures.GAVE_UP
+        ):
+            return False
+        named = [b.value for name, _ in variables(value) for b in self.scope.contents.bindings.get(name, ()) if b.value]
+        if any(
+            start(each) > start(self.loop) and not contains(self.loop, each) and _verdict(each) is False
+            for each in named
+        ):
+            return False
+        return self.site.taint.in_expression(value, self.frame) or any(
+            start(each) > start(self.loop) and self.site.taint.in_expression(each, self.frame) for each in named
+        )
+
+
+def _is_taken_for_answer(site: Site) -> bool:
+    """Whether the `None` of a function that falls off its end is neither promised nor looked for."""
+    scope = site.scope
+    promised = getattr(scope.node, "returns", None)
+    if not scope.is_function or (promised and words(source(promised)) & {"none", "optional", "any"}):
+        return False
+    if any(isinstance(value, ast.Constant) for value in scope.contents.returns):
+        return False
+    callers = site.tools.inference.callers(scope)
+    return bool(promised or callers) and not any(_looks_at(each.call, each.scope) for each in callers)
+
+
+def _looks_at(call: ast.Call, scope: Scope) -> bool:
+    bindings = scope.contents.bindings.items()
+    names = {name for name, found in bindings for each in found if each.value and unwrapped(each.value) is call}
+    tests = [*_tests(scope.body), *(part for part in parts(scope.body) if isinstance(part, ast.BoolOp))]
+    return any(contains(test, call) or any(name in names for name, _ in variables(test)) for test in tests)
