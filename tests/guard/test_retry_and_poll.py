@@ -81,10 +81,12 @@ def test_backoff_is_capped_and_leaves_a_seeded_program_alone():
 @pytest.mark.parametrize(("behaviour", "permanent"), [("refuses", True), ("fails", False)])
 def test_only_an_error_that_cannot_heal_is_raised(behaviour, permanent, provider, client):
     provider.behaviour = behaviour
-    with pytest.raises(openai.APIStatusError) as failure:
-        ask(client)
     with pytest.raises(openai.AuthenticationError) if permanent else contextlib.nullcontext():
-        raise_if_permanent(failure.value)
+        try:
+            ask(client)
+        except openai.APIStatusError:
+            raise_if_permanent()
+    assert len(provider.requests) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from .process import binding, cover
 
 _PERMANENT_CLASSES = frozenset(
@@ -24,16 +26,18 @@ def backoff(attempt: int, *, base: float = 0.5, cap: float = 8.0) -> float:
     return min(cap, base * 2.0 ** min(attempt, 64)) * SystemRandom().uniform(0.5, 1)
 
 
-def raise_if_permanent(error: BaseException) -> None:
+def raise_if_permanent(error: BaseException | None = None) -> None:
     """Raise `error` if it is permanent. Either way, note it as the last error of the innermost guard."""
+    error = _given_or_handled(error)
     for fuse in binding(cover())[:1]:
         fuse.failed(error)
     if is_permanent(error):
         raise error
 
 
-def is_permanent(error: BaseException) -> bool:
+def is_permanent(error: BaseException | None = None) -> bool:
     """Return whether sending the same request again cannot succeed."""
+    error = _given_or_handled(error)
     if getattr(error, "code", None) == "insufficient_quota":
         return True
     response = getattr(error, "response", None)
@@ -46,3 +50,9 @@ def is_permanent(error: BaseException) -> bool:
         if isinstance(status, int) and 400 <= status < 600:
             return status < 500 and status not in _TRANSIENT_STATUSES
     return any(kind.__name__ in _PERMANENT_CLASSES for kind in type(error).__mro__)
+
+
+def _given_or_handled(error: BaseException | None) -> BaseException:
+    if error is None and (error := sys.exc_info()[1]) is None:
+        raise TypeError("loopfuse: outside an `except` block, pass the error")
+    return error
