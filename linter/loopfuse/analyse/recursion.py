@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.defaults import Reader
+from loopfuse.analyse.defaults import Assumed, Reader
 from loopfuse.analyse.flow.builder import Context
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph, Node
@@ -37,10 +37,16 @@ def recursion_cycles(tools: Tools) -> Iterator[Cycle]:
                 yield cycle
 
 
-def deepest_request(tools: Tools, calls: Calls, reader: Reader) -> int | None:
+def deepest_request(tools: Tools, calls: Calls, reader: Reader, starts: Assumed) -> int | None:
     """How many calls of the reader's function can be open when a request is made, at the leaves or on the way."""
+
+    def draw(builder: CallBuilder, root: Frame) -> Graph:
+        graph = _Recursion(tools, calls)._draw(builder, root)
+        graph.starts.update({root.name_key(name): values for name, values in starts.items()})
+        return graph
+
     blank = Cycle(reader.scope.place(), "recursion", reader.scope.qualified_name, "unknown", "")
-    return tools.judge(reader.scope, _Recursion(tools, calls)._draw, blank, _Levels, reader)[0].passes
+    return tools.judge(reader.scope, draw, blank, _Levels, reader)[0].passes
 
 
 def _sure_target(tools: Tools, link: Link) -> Scope | None:

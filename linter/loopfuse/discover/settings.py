@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from loopfuse.model.errors import InputError, suggestion
 from loopfuse.model.findings import Severity
-from loopfuse.model.settings import Limits, Settings
+from loopfuse.model.settings import Assumptions, Limits, Settings
 
 Reader = Callable[[Any, str], Any]  # takes a value and its key, for the error
 
@@ -49,6 +49,19 @@ def known_rules(names: Iterable[str], rules: Collection[str], where: str) -> fro
     return frozenset(chosen)
 
 
+def read_assumptions(table: Any, key: str) -> Assumptions:
+    readers: dict[str, Reader] = {
+        "start-tokens": _whole,
+        "step-tokens": _whole,
+        "reply-tokens": _whole,
+        "bill-retries": _boolean,
+        "model": _string,
+        "prices": lambda value, key: _entries(value, key, _price),
+        "sizes": lambda value, key: _entries(value, key, _count),
+    }
+    return Assumptions(**_fields(table, key, readers))
+
+
 def _load(file: Path) -> dict[str, Any]:
     if sys.version_info >= (3, 11):
         import tomllib
@@ -73,7 +86,7 @@ def _settings(table: Any, file: Path, rules: Collection[str]) -> Settings:
         levels = _entries(value, key, _severity)
         return {rule: level for name, level in levels.items() for rule in known_rules([name], rules, key)}
 
-    limits = dict.fromkeys(Limits.__annotations__, _count)
+    limits: dict[str, Reader] = dict.fromkeys(Limits.__annotations__, _count)
     readers: dict[str, Reader] = {
         "select": rule_list,
         "extend-select": rule_list,
@@ -91,6 +104,7 @@ def _settings(table: Any, file: Path, rules: Collection[str]) -> Settings:
         "pacing-calls": _strings,
         "max-calls": _count,
         "max-usd": _amount,
+        "assume": read_assumptions,
     }
     try:
         return Settings(root=file.parent, **_fields(table, "tool.loopfuse", readers))
@@ -133,6 +147,16 @@ def _boolean(value: Any, key: str) -> Any:
 
 def _count(value: Any, key: str) -> Any:
     return _require(type(value) is int and value > 0, value, key, "a whole number above 0")
+
+
+def _whole(value: Any, key: str) -> Any:
+    return _require(type(value) is int and 0 <= value < 10**12, value, key, "a whole number, 0 or more")
+
+
+def _price(value: Any, key: str) -> tuple[float, ...]:
+    holds = isinstance(value, list) and len(value) == 2
+    holds = holds and all(type(rate) in (int, float) and 0 <= rate < math.inf for rate in value)
+    return tuple(_require(holds, value, key, "the dollars for a million tokens in and out, such as [3, 15]"))
 
 
 def _amount(value: Any, key: str) -> Any:

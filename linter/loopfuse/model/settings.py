@@ -18,6 +18,19 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Assumptions:
+    """What `bounds` and `over-budget` take for granted where the code does not say."""
+
+    start_tokens: int = 5_000
+    step_tokens: int = 2_000  # what each pass of a loop adds to the transcript
+    reply_tokens: int = 500
+    bill_retries: bool = False  # whether the failed requests that an SDK sends again are paid for
+    model: str = ""  # for calls whose model the code does not name
+    prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # dollars a million tokens, in and out
+    sizes: Mapping[str, int] = field(default_factory=dict)  # values for symbols
+
+
+@dataclass(frozen=True)
 class Settings:
     limits: Limits = field(default_factory=Limits)
     guard_module: str | None = None
@@ -27,6 +40,7 @@ class Settings:
     pacing_calls: tuple[str, ...] = ()
     max_calls: int | None = None
     max_usd: float | None = None
+    assume: Assumptions = field(default_factory=Assumptions)
 
     # The absolute folder that patterns start from: the settings file's, else the repository's, else the working one.
     root: Path = field(default_factory=Path.cwd)

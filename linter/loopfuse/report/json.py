@@ -33,12 +33,12 @@ def _finding(finding: Finding, result: ScanResult) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
-        **_place(finding.place, result),
+        **place_fields(finding.place, result),
         "message": finding.message,
         "scope": finding.scope,
-        "site": _place(finding.site or finding.place, result),
+        "site": place_fields(finding.site or finding.place, result),
         "related": [
-            {**_place(place, result), "message": message, "kind": kind}
+            {**place_fields(place, result), "message": message, "kind": kind}
             for kind, notes in (("evidence", finding.evidence), ("call", finding.calls))
             for place, message in notes
         ],
@@ -48,6 +48,6 @@ def _finding(finding: Finding, result: ScanResult) -> dict[str, Any]:
     }
 
 
-def _place(place: Place, result: ScanResult) -> dict[str, Any]:
+def place_fields(place: Place, result: ScanResult) -> dict[str, Any]:
     cell = result.cell(place)
     return {**place._asdict(), "cell": cell[0], "line": cell[1]} if cell else place._asdict()

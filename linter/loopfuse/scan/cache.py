@@ -32,7 +32,7 @@ class Cache:
         top = os.path.commonpath([*in_view[:1], *in_view[-1:]]) if in_view else ""
         # Places are relative to the working directory, so it is part of the name.
         name = digest((os.getcwd(), top, sys.version))
-        self._store = Store(name, _own_code()) if enabled and in_view else None
+        self._store = Store(name, own_code()) if enabled and in_view else None
         stored = self._store and self._store.read()
         self._files: dict[str, tuple[Any, ...]]
         self._grouping: tuple[bytes, Groups]
@@ -81,7 +81,7 @@ class Cache:
         return digest(b"".join(os.fsencode(path) + b"\0" + self._files[path][0] for path in paths))
 
 
-def _own_code() -> bytes:
+def own_code() -> bytes:
     """The version number would miss a checkout of loopfuse that is being worked on, or installed from a branch."""
     code = sha256()
     for top in (*loopfuse.__path__, *loopfuse_rules.__path__):
