@@ -32,9 +32,10 @@ class Enclosing:
         withs = [each for each in scope.contents.withs if contains(each, node)]
         found = [Expr(item.context_expr, scope) for each in reversed(withs) for item in each.items]
         if isinstance(node, ast.expr):
-            found[:0] = [
-                Expr(call, scope) for call in scope.contents.calls if call is not node and contains(call, node)
-            ]
+            calls = [call for call in scope.contents.calls if call is not node and contains(call, node)]
+            found[:0] = [Expr(_runner(call), scope) for call in calls]
+        if isinstance(scope.node, ast.Lambda) and scope.parent:
+            return found + self.around(scope.node, scope.parent)
         return found + [Expr(decorator, scope.parent or scope) for decorator in scope.decorators]
 
     def guards(self, node: ast.AST, scope: Scope) -> list[Expr]:
@@ -111,3 +112,11 @@ class Enclosing:
         if is_own or any(re.match(f"{waiting.TIMEOUT_SCOPES}|{waiting.TIMEOUT_DECORATORS}", path) for path in paths):
             return next(iter([*call.args, *(given.value for given in call.keywords)]), None)
         return None
+
+
+def _runner(call: ast.Call) -> ast.Call:
+    """The guard in `guard(...).run(work)`; any other call is itself."""
+    match call.func:
+        case ast.Attribute(value=ast.Call() as guard, attr="run" | "iterate" | "aiterate"):
+            return guard
+    return call

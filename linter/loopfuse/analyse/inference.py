@@ -476,8 +476,10 @@ class Inference:
 
 
 def deferred(call: ast.Call) -> ast.Call | None:
-    """The call that an executor, a thread or `partial` will make."""
-    position = RUNNERS.get(last_name(call.func), len(call.args))
+    """The call that an executor, a thread, a guard or `partial` will make."""
+    is_guarded = last_name(call.func) == "run" and isinstance(getattr(call.func, "value", None), ast.Call)
+    is_guarded = is_guarded and last_name(getattr(call.func, "value", call)) in ("guard", "retry", "poll")
+    position = 0 if is_guarded else RUNNERS.get(last_name(call.func), len(call.args))
     if position < len(call.args):
         return ast.copy_location(ast.Call(call.args[position], call.args[position + 1 :], call.keywords), call)
     if target := keyword(call, "target"):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from loopfuse.analyse.flow.graph import Frame, Label, Node, prefixes
 from loopfuse.analyse.flow.taint import Taint
-from loopfuse.analyse.syntax import last_name, unwrapped
+from loopfuse.analyse.syntax import last_name, unwrapped, variable
 from loopfuse.analyse.values import number
 from loopfuse.catalog.waiting import CLOCKS
 
@@ -265,7 +265,7 @@ class Measures:
         if node.change != "set" or node.value is None:
             return False
         if any(
-            isinstance(part, ast.Call) and last_name(part) not in _SAME_TREND | {"min", "max"}
+            isinstance(part, ast.Call) and last_name(part) not in _SAME_TREND | {"min", "max"} and not variable(part)
             for part in ast.walk(node.value)
         ):
             return False

@@ -1,0 +1,171 @@
+"""Whether a graph ends by itself: it has no cycle, or a counter, a deadline or a person is on every way round."""
+
+import ast
+import sys
+from collections import Counter
+from dataclasses import replace
+from math import ceil
+
+from loopfuse.analyse.flow.calls import CallBuilder
+from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
+from loopfuse.analyse.flow.regions import strong_components
+from loopfuse.analyse.flow.verdicts import Judge
+from loopfuse.analyse.frameworks.charts import Chart, Labels
+from loopfuse.analyse.frameworks.drawing import ORDERED, STATE, Drawing
+from loopfuse.analyse.frameworks.outcomes import Outcome, worst
+from loopfuse.analyse.frameworks.sites import Site, Sites
+from loopfuse.analyse.syntax import last_name, source, variables, walk, words
+from loopfuse.analyse.tracing import assigned
+from loopfuse.analyse.values import Value
+from loopfuse.catalog import vocabulary
+from loopfuse.model.cycles import Cycle
+from loopfuse.model.places import Note
+
+_SETTINGS = vocabulary.SETTINGS | {"configuration", "context", "max", "maximum", "limit", "threshold", "total"}
+
+
+class GraphJudge:
+    def __init__(self, sites: Sites, site: Site, chart: Chart, blank: Cycle) -> None:
+        self.tools, self.site, self.chart, self.blank = sites.tools, site, chart, blank
+        self.labels = Labels(sites.tools, sites.origins)
+        self.lost: list[Node] = []
+
+    def outcome(self) -> Outcome | None:
+        """None for a graph that calls no model."""
+        tools, steps = self.tools, self.chart.steps
+        root = Frame(tools.defaults.reader(self.site.call.scope))
+        whole = Drawing(tools.callees, tools.raising, root, set(), 0, sys.maxsize)
+        whole.steps(self.chart, self.labels, list(steps))
+        if not any(whole.asking.values()):
+            return None
+        groups = [sorted(group, key=list(steps).index) for group in strong_components(whole.successors)]
+        groups = [group for group in groups if any(whole.asking[name] for name in group)]
+        cycles = [self._judged(group, whole) for group in groups]
+        once = replace(self.blank, verdict="bounded", reason="No cycle of the graph calls a model.", passes=1)
+        cycle = worst(cycles or [once])
+        laps = {name: each.passes for group, each in zip(groups, cycles, strict=True) for name in group}
+        visits = {
+            function.scope.place(): None if name in whole.fanned else laps.get(name, 1)
+            for name, step in steps.items()
+            for router in (step.own, *step.routers)
+            for function in router.functions
+        }
+        repeated = [
+            function.scope.place()
+            for name in laps
+            if name not in whole.fanned
+            for function in steps[name].own.functions
+        ]
+        first = next(node for name in (*(groups[0] if groups else ()), *steps) for node in whole.asking[name])
+        calls = tools.reach.notes(first.link) if first.link else (first.note("the model call"),)
+        ratio = max((ceil(len(group) / sum(bool(whole.asking[n]) for n in group)) for group in groups), default=1)
+        counted = sum((each.passes or 0) * len(group) for group, each in zip(groups, cycles, strict=True))
+        is_own = all(node.link for nodes in whole.asking.values() for node in nodes)
+        cycle = replace(
+            cycle, calls=calls, visits=tuple(visits.items()), has_tools=bool(groups), requests=0 if is_own else None
+        )
+        return Outcome(cycle, ratio, len(steps) - len(laps) + counted, repeated)
+
+    def _judged(self, names: list[str], whole: Drawing) -> Cycle:
+        start = next((name for name in names if self._is_entered(name, names, whole)), names[0])
+        heads = _heads(start, {name: [n for n in whole.successors[name] if n in names] for name in names})
+
+        def draw(builder: CallBuilder, root: Frame) -> Graph:
+            assert isinstance(builder, Drawing)
+            entries = builder.steps(self.chart, self.labels, names)
+            for name in heads:
+                entries[name].kind = "head"
+            self.lost = _forget(builder)
+            _settle(builder.nodes)
+            return Graph(entries[start], builder.nodes, starts=_starts(builder.nodes))
+
+        cycle, judge = self.tools.judge(self.site.call.scope, draw, self.blank, Drawing)
+        cycle = replace(cycle, repeats="agent", waits=(), remaining=None)
+        shown = ", ".join(f"`{name}`" for name in names[:4]) + (" and more" if names[4:] else "")
+        if cycle.verdict != "unbounded":
+            return cycle
+        if counting := self._counts_history(judge):
+            reason = f"`{source(counting.syntax, 50)}` may end it, but what it counts could not be followed."
+            return replace(self.blank, reason=reason, evidence=(counting.note("may be a limit"),))
+        tested = {key for gauge in judge.analysis.gauges for key in gauge.trend.keys}
+        if lost := next((node for node in self.lost if node.key in tested), None):
+            reason = f"`{plain(lost.key)}` is changed but not returned by a node, so the graph forgets it."
+            return replace(cycle, reason=reason, evidence=(lost.note("this change is lost"), *self._edges(names)))
+        is_plain = cycle.fault not in ("leaky", "sentinel")
+        reason = f"Nothing counts the laps of the cycle through {shown}." if is_plain else cycle.reason
+        return replace(cycle, reason=reason, evidence=(*self._edges(names), *cycle.evidence))
+
+    def _is_entered(self, name: str, names: list[str], whole: Drawing) -> bool:
+        inside = {target for member in names for target in whole.successors[member]}
+        outside = any(name in targets for source, targets in whole.successors.items() if source not in names)
+        return outside or name == self.chart.start or name not in inside
+
+    def _edges(self, names: list[str]) -> list[Note]:
+        routers = [(name, router.written) for name in names for router in self.chart.steps[name].routers]
+        return [scope.note(node, f"chooses what follows `{name}`") for name, (node, scope) in routers[:4]]
+
+    def _counts_history(self, judge: Judge) -> Node | None:
+        """A test of how many messages of some kind there are, which may rise on every lap."""
+        for node in judge.runaway.having("test") if judge.runaway else ():
+            test = node.syntax
+            if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], ORDERED):
+                continue
+            if getattr(test.comparators[0], "value", None) in (0, 1):
+                continue
+            written: list[ast.AST] = [test]
+            for _ in range(2):
+                reads = [read for part in written for _, read in variables(part) if isinstance(read, ast.Name)]
+                written += [
+                    value for read in reads for value, _ in assigned(self.tools.inference, read, node.frame.scope)
+                ]
+            for part in (each for whole in written for each in walk(whole)):
+                if isinstance(part, ast.comprehension) or (isinstance(part, ast.Call) and last_name(part) == "count"):
+                    return node
+        return None
+
+
+def _heads(start: str, successors: dict[str, list[str]]) -> set[str]:
+    """Steps of which every cycle passes one."""
+    heads = {start}
+    while groups := list(strong_components({name: out for name, out in successors.items() if name not in heads})):
+        heads.update(max(sorted(group), key=lambda name: len(successors[name])) for group in groups)
+    return heads
+
+
+def _forget(drawing: Drawing) -> list[Node]:
+    """A count that only lost changes move starts afresh each time."""
+    lost = set(drawing.lost)
+    kept = {node.key for node in drawing.nodes if node.kind == "write" and node not in lost}
+    forgotten = [node for node in drawing.lost if node.key not in kept and not isinstance(node.value, ast.Constant)]
+    for node in forgotten:
+        zero = ast.copy_location(ast.Constant(0), node.syntax)
+        reset = Node("write", node.syntax, node.frame, node.edges, node.key, "set", zero)
+        node.edges = [(reset, "")]
+        drawing.nodes.append(reset)
+    return forgotten
+
+
+def _settle(nodes: list[Node]) -> None:
+    """A step reads its settings afresh on every lap, which does not make them change."""
+    for _ in range(2):
+        writes = Counter(node.key for node in nodes if node.kind == "write")
+        for node in nodes:
+            if node.kind == "write" and node.value and "." not in node.key and words(plain(node.key)) & _SETTINGS:
+                reads = [prefix for key in node.frame.reads(node.value) for prefix in prefixes(key)]
+                if node.change == "set" and not any(read in writes for read in reads) and not _asks(node):
+                    node.kind, node.key = "join", ""
+
+
+def _asks(write: Node) -> bool:
+    return any(isinstance(part, ast.Await) or last_name(part) == "invoke" for part in walk(write.value or write.syntax))
+
+
+def _starts(nodes: list[Node]) -> dict[str, tuple[Value, ...]]:
+    """A run's input is taken to start the state's rising counts, and their copies, at nothing."""
+    writes = [node for node in nodes if node.kind == "write"]
+    falling = {
+        n.key for n in writes if n.change in ("subtract", "shrink") or isinstance(getattr(n.value, "op", 0), ast.Sub)
+    }
+    keys = {node.key for node in writes if node.key.startswith(STATE)} - falling
+    keys |= {node.key for node in writes if node.copied in keys}
+    return dict.fromkeys(keys, (Value(0),))

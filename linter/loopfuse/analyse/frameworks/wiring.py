@@ -1,0 +1,196 @@
+"""Recovers a graph from the calls that build it, or from the types that link its steps."""
+
+import ast
+from collections.abc import Iterator
+from itertools import pairwise
+
+from loopfuse.analyse.frameworks.charts import END, START, Chart, Label, Labels, Router, Step
+from loopfuse.analyse.frameworks.sites import Site, Sites
+from loopfuse.analyse.objects import Class, Function
+from loopfuse.analyse.scopes import Expr, Scope
+from loopfuse.analyse.syntax import contains, keyword, last_name, walk
+
+Row = dict[str, Expr]  # the values of a `for` loop's variables on one pass
+
+
+class Wiring:
+    def __init__(self, sites: Sites, site: Site) -> None:
+        self.sites, self.site = sites, site
+        self.origins, self.inference = sites.origins, sites.tools.inference
+        self.labels = Labels(sites.tools, sites.origins)
+        self.chart = Chart()
+
+    def langgraph(self) -> Chart:
+        for first, second, destinations in self._calls("add_node", "node key", "action", "destinations"):
+            if first:
+                step = self._add(self._name_of(first) if not second else self.labels.name(first), second or first)
+                step.own.declared += self._names(destinations)
+        for (sequence,) in self._calls("add_sequence", "nodes"):
+            steps = [self._listed(item) for item in (self.origins.elements(sequence) if sequence else ())]
+            for before, after in pairwise(steps):
+                self._connect(before.name, after.name)
+        for sources, target in self._calls("add_edge", "start_key", "end_key"):
+            for name in self._names(sources) if target else ():
+                self._connect(str(name), self.labels.name(target or self.site.call))
+        for (entry,) in self._calls("set_entry_point", "key"):
+            for name in self._names(entry):
+                self._connect(START, str(name))
+        for source, path, table in self._calls("add_conditional_edges", "source", "path condition", "path_map"):
+            router = path and self._router(path, table)
+            if router and source and (routed := self.chart.steps.get(self.labels.name(source))):
+                routed.routers.append(router)
+                routed.asks |= last_name(router.written.node) == "tools_condition" and not routed.own.functions
+        for use in self.sites.calls_on(self.site, "compile"):
+            for option in ("interrupt_before", "interrupt_after"):
+                paused = [n for value in self.sites.options.given(use.call, option).values for n in self._names(value)]
+                for step in self.chart.steps.values():
+                    step.waits |= step.name in paused or "*" in paused
+        self.chart.reducers = self._reducers()
+        return self.chart
+
+    def edges(self) -> list[tuple[str, str, Expr]]:
+        """The edges of a graph whose steps are all the library's."""
+        joined = [*self._calls("add_edge", "from_node source", "to_node target"), *self._calls("connect", "", "")]
+        return [(self._owner(source), self._owner(target), target) for source, target in joined if source and target]
+
+    def _owner(self, end: Expr) -> str:
+        """The step at one end of an edge, given by its name, `name.socket`, or what `add_node` returned."""
+        for node, scope in self.origins.of(*end):
+            if isinstance(node, ast.Call) and last_name(node) == "add_node" and (name := keyword(node, "node_id", 1)):
+                return self.labels.name(Expr(name, scope))
+        constant = self.labels.constant(end)
+        return str(constant[0]).partition(".")[0] if constant else ast.unparse(end.node)
+
+    def events(self) -> Chart:
+        """The `@step` methods of a workflow, each of which takes events of some classes."""
+        table: dict[Label, str] = {}
+        for owner in self.inference.ancestors(self.site.heir) if self.site.heir else ():
+            for method in owner.contents.nested.values():
+                if "step" in method.decorator_names and method.name not in self.chart.steps:
+                    taken = getattr(method.node, "args").args  # noqa: B009
+                    for annotation in filter(None, (parameter.annotation for parameter in taken)):
+                        table.update(dict.fromkeys(map(last_name, walk(annotation)), method.name))
+                    self._typed(method.name, method, table)
+        table.pop("", None)
+        return self.chart
+
+    def nodes(self) -> Chart:
+        """The classes of a pydantic graph, each of whose `run` returns the next."""
+        table: dict[Label, str] = {}
+        for listed in self.sites.options.given(self.site.call, "nodes").values:
+            for found in (c for item in self.origins.elements(listed) for c in self.inference.infer(*item)):
+                for method in self.inference.attribute(found, "run") if isinstance(found, Class) else ():
+                    if isinstance(found, Class) and isinstance(method, Function):
+                        table[found.scope.name] = found.scope.name
+                        self._typed(found.scope.name, method.scope, table)
+        return self.chart
+
+    def _typed(self, name: str, method: Scope, table: dict[Label, str]) -> None:
+        written = Expr(ast.copy_location(ast.Name(name), method.node), method)
+        annotation = getattr(method.node, "returns", None)
+        declared: list[Label] = [last_name(part) for part in walk(annotation)] if annotation else []
+        self.chart.by_class = True
+        self.chart.steps[name] = Step(name, written, Router(written, [Function(method, True)], table, declared))
+
+    def _calls(self, method: str, *parameters: str) -> Iterator[list[Expr | None]]:
+        """The arguments of each call of a method of the builder, with loops over written-out lists unrolled."""
+        for node, scope in dict.fromkeys(use.call for use in self.sites.calls_on(self.site, method)):
+            assert isinstance(node, ast.Call)
+            given = [
+                next(filter(None, (keyword(node, name, position) for name in names.split() or [""])), None)
+                for position, names in enumerate(parameters)
+            ]
+            for row in self._rows(node, scope):
+                yield [row.get(getattr(each, "id", ""), Expr(each, scope)) if each else None for each in given]
+
+    def _rows(self, call: ast.Call, scope: Scope) -> list[Row]:
+        loops = [loop for loop in scope.contents.loops if isinstance(loop, ast.For) and contains(loop, call)]
+        if not loops:
+            return [{}]
+        target, iterated = loops[-1].target, loops[-1].iter
+        names = [getattr(part, "id", "") for part in getattr(target, "elts", [target])]
+        is_items = isinstance(iterated, ast.Call) and last_name(iterated) == "items"
+        if isinstance(iterated, ast.Call) and last_name(iterated) in ("items", "keys"):
+            iterated = getattr(iterated.func, "value", iterated)
+        rows = []
+        for node, at in self.origins.of(iterated, scope):
+            if isinstance(node, ast.Dict):
+                items = [[k, v] if is_items else [k] for k, v in zip(node.keys, node.values, strict=True) if k]
+                rows += [{name: Expr(part, at) for name, part in zip(names, item, strict=False)} for item in items]
+            elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+                for item, where in self.origins.elements(Expr(node, at)):
+                    parts = getattr(item, "elts", []) if len(names) > 1 else [item]
+                    rows.append({name: Expr(part, where) for name, part in zip(names, parts, strict=False)})
+        return rows or [{}]
+
+    def _names(self, written: Expr | None) -> list[Label]:
+        """One name, or a collection of them."""
+        if written is None:
+            return []
+        origins = self.origins.of(*written)
+        if isinstance(origins[0].node, ast.Dict):
+            return [self.labels.name(Expr(key, origins[0].scope)) for key in origins[0].node.keys if key]
+        is_collection = any(isinstance(node, ast.List | ast.Tuple | ast.Set) for node, _ in origins)
+        return [self.labels.name(each) for each in (self.origins.elements(written) if is_collection else [written])]
+
+    def _name_of(self, action: Expr) -> str:
+        """The name that a node gets when it is given none."""
+        if any(last_name(node) == "ToolNode" for node, _ in self.origins.of(*action)):
+            return "tools"
+        return last_name(action.node)
+
+    def _listed(self, item: Expr) -> Step:
+        if isinstance(item.node, ast.Tuple) and len(item.node.elts) == 2:
+            name, action = (Expr(part, item.scope) for part in item.node.elts)
+            return self._add(self.labels.name(name), action)
+        return self._add(self._name_of(item), item)
+
+    def _add(self, name: str, action: Expr) -> Step:
+        is_agent = bool(self.sites.sites_of([action]))
+        functions = [] if is_agent else self.origins.project_functions(*action)
+        step = self.chart.steps.setdefault(name, Step(name, action, Router(action)))
+        step.own.functions += [function for function in functions if function not in step.own.functions]
+        step.own.declared += self.labels.declared(functions)
+        is_chain = any(isinstance(node, ast.BinOp) for node, _ in self.origins.of(*action))
+        is_model = self.sites.tools.effects.is_callable_model(self.inference.infer(*action))
+        step.asks |= is_agent or (not functions and (is_chain or is_model))
+        return step
+
+    def _connect(self, source: str, target: str) -> None:
+        self.chart.entered.add(target)
+        if source == START:
+            self.chart.start = target
+        elif source in self.chart.steps:
+            self.chart.steps[source].following.append(target)
+
+    def _router(self, path: Expr, written: Expr | None) -> Router:
+        functions = self.origins.project_functions(*path)
+        router = Router(path, functions, None, self.labels.declared(functions))
+        if last_name(path.node) == "tools_condition":
+            router.declared = ["tools", END]
+        for node, scope in self.origins.of(*written) if written else ():
+            if isinstance(node, ast.Dict) and node.keys and all(node.keys):
+                keys = [Expr(key, scope) for key in node.keys if key]
+                labels = [(self.labels.constant(key) or [self.labels.name(key)])[0] for key in keys]
+                targets = [self.labels.name(Expr(value, scope)) for value in node.values]
+                router.table = {**(router.table or {}), **dict(zip(labels, targets, strict=True))}
+            elif isinstance(node, ast.DictComp):
+                router.declared += self._names(Expr(node.generators[0].iter, scope))
+            elif isinstance(node, ast.List | ast.Tuple | ast.BinOp):
+                router.declared += map(self.labels.name, self.origins.elements(Expr(node, scope)))
+        self.chart.entered.update(map(str, router.table.values() if router.table else router.declared))
+        return router
+
+    def _reducers(self) -> set[str]:
+        found = set()
+        for schema in self.sites.options.given(self.site.call, "state_schema", 0).values:
+            classes = [each.scope for each in self.inference.infer(*schema) if isinstance(each, Class)]
+            if not classes or any("State" in base for each in classes for base in self.inference.library_bases(each)):
+                found.add("messages")
+            for owner in (ancestor for each in classes for ancestor in self.inference.ancestors(each)):
+                for name, bindings in owner.contents.bindings.items():
+                    match bindings[-1].annotation:
+                        case ast.Subscript(value=wrapper, slice=ast.Tuple(elts=[_, reducer])):
+                            if last_name(wrapper) == "Annotated" and last_name(reducer).startswith("add"):
+                                found.add(name)
+        return found
