@@ -63,6 +63,11 @@ def _speaks_of_models(module: Module) -> bool:
     )
 
 
+def _surroundings(scope: Scope) -> str:
+    """The text of a method's class, or else of the module."""
+    return next(outer for outer in scope.outward() if outer.is_class or not outer.parent).text
+
+
 def _is_standard(path: str) -> bool:
     return path.partition(".")[0] in sys.stdlib_module_names
 
@@ -146,7 +151,9 @@ class Effects:
         joined = " ".join(text for text in texts if len(text) < 200)
         to_provider = re.search(models.MODEL_HOSTS, joined)
         if last_name(call.func) == "get" or ("GET" in texts and "POST" not in texts):
-            polls = to_provider or re.search(r"/v1/(batches|predictions|videos)|/threads/.*/runs", joined)
+            polls = (
+                to_provider or re.search(models.JOB_URLS, joined) or re.search(models.JOB_REQUEST, _surroundings(scope))
+            )
             reads_status = (
                 re.search(r"""['".](?:\w+_)?(?:status|state|done)\b""", scope.text)
                 or words(scope.name) & vocabulary.STATUS

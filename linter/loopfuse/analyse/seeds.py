@@ -61,7 +61,7 @@ def seed_lines(codebase: Codebase, settings: Settings) -> Iterator[tuple[Module,
 
 def _lines(module: Module, name: str) -> Iterator[tuple[Module, int, str]]:
     owners = _ONLY_AFTER.get(name)
-    if name == "get" and "status" in module.summary.words and re.search(models.MODEL_HOSTS, module.summary.text):
+    if name == "get" and _may_poll_over_http(module):
         owners = (*_ONLY_AFTER[name], *_HTTP_CLIENTS)
     if owners and not any(owner + name in module.summary.text for owner in owners):
         return
@@ -78,3 +78,10 @@ def _lines(module: Module, name: str) -> Iterator[tuple[Module, int, str]]:
             and ((is_imported and after[:1] in "(,)") or (after[:1] == "(" and name in models.CALLABLE_MODELS))
         ):
             yield module, line, name
+
+
+def _may_poll_over_http(module: Module) -> bool:
+    known, text = module.summary.words, module.summary.text
+    if known.isdisjoint(("requests", "httpx", "aiohttp", "session")) or known.isdisjoint(("status", "state", "done")):
+        return False
+    return any(re.search(hint, text) for hint in (models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST))

@@ -170,6 +170,9 @@ MODEL_HOSTS = (
     r"leonardo\.ai|api-inference\.|modelscope\.cn"
 )
 URL_WORDS = frozenset(["completions", "v1", "11434", "generateContent", "deployments", "openrouter", "dashscope"])
+JOB_URLS = r"/(batches|predictions|videos?|generations?|transcripts?|fine_tuning)\b|/threads/.*/runs|(text|image)2(video|image)"
+# Code that submits a prompt and gets a job's id back.
+JOB_REQUEST = r"""(?s)\A(?=.*["']prompt["']\s*:)(?=.*\bpost\()(?=.*\b(task|job|request|generation|prompt)_?[iI]d\b)"""
 LOCAL_URLS = r"localhost|127\.0\.0\.1|:11434"
 PROMPT_KEYS = frozenset({"messages", "prompt", "contents", "input"})
 TUNING_KEYS = frozenset({"model", "max_tokens", "temperature", "generationConfig", "max_new_tokens"})

@@ -51,3 +51,4 @@ BOOKKEEPING = (
     ask confirm approve reset advance"""
     )
 )
+USAGE = names("usage usage_metadata token_usage total_tokens response_cost")

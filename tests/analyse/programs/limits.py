@@ -301,3 +301,31 @@ def unseen_budget(budget):
 def a_bounded_range():
     for _ in range(2, 12, 2):  # is: bounded 5
         ask()
+
+
+def usage_if_reported():
+    used = 0
+    while used < 200_000:  # is: bounded
+        reply = client.responses.create(model="m", input="go")
+        if hasattr(reply, "usage") and reply.usage is not None:
+            used += reply.usage.total_tokens
+
+
+class Stages:
+    def save(self):
+        print("saved")
+
+    def draft(self):
+        ask()
+        self.stage = "review"
+        self.save()
+
+    def step(self):
+        if self.stage == "draft":
+            self.draft()
+        else:
+            self.stage = "done"
+
+    def run(self):
+        while self.stage != "done":  # is: bounded 1
+            self.step()

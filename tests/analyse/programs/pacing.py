@@ -125,3 +125,24 @@ def drains_a_stream():
 def pages():
     while client.vector_stores.files.list("v").has_more:  # is: none
         pass
+
+
+def idles_between_runs(inbox: queue.Queue):
+    idle = True
+    while True:  # is: unbounded poll
+        if idle:
+            run = client.beta.threads.runs.create(thread_id=inbox.get())
+            idle = False
+        elif client.beta.threads.runs.retrieve(run.id).status == "completed":
+            idle = True
+        time.sleep(1)
+
+
+def yields_while_there_are_results(conversation, turn):
+    while turn is not None:  # is: unbounded agent
+        yield ask(turn)
+        turn, results = None, []
+        for part in conversation.last():
+            results.append(part)
+        if results:
+            turn = Turn(results)

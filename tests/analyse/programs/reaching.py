@@ -104,6 +104,11 @@ def raw_poll(job):
         time.sleep(1)
 
 
+def raw_poll_of_a_reseller(task):
+    while requests.get(f"https://example.test/v1/video/generations/{task}").json()["status"] != "done":  # is: unbounded poll
+        time.sleep(1)
+
+
 def other_http():
     while requests.post("https://example.test/orders", json={"model": "sedan"}).status_code != 200:  # is: none
         pass

@@ -31,6 +31,7 @@ _WAITS = re.compile(
     r"(?:queue|inbox)\.get\(|\binterrupt\(|nonlocal |global "
 )
 _CALLED = re.compile(r"\b(\w+)\(")
+_CALLS_OWN = re.compile(r"self\.\w+\(|setattr\(|super\(|\.clear\(")
 _NAME = re.compile(r"\w+")
 _COUNTS = vocabulary.LIMIT | vocabulary.COUNTER | vocabulary.MONEY | vocabulary.TOKENS
 
@@ -138,6 +139,15 @@ class Callees:
             wanted |= fresh
             pending += fresh
         return wanted
+
+    def assigned_by(self, functions: Iterable[Scope]) -> frozenset[str] | None:
+        """The attributes that some methods set or change, or None if they call others that may set more."""
+        found: frozenset[str] = frozenset()
+        for function in functions:
+            if _CALLS_OWN.search(function.text):
+                return None
+            found |= self._traits_of(function).assigned | self._traits_of(function).updated
+        return found
 
     def _traits_of(self, function: Scope) -> _Traits:
         if function not in self._traits:

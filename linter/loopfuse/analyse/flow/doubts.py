@@ -204,8 +204,7 @@ def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tupl
     fetches = [node for node in region.having("call", "join") if _fetches_work(analysis, node)]
     if fetches and not region.cycles(lambda node, _: node not in fetches):
         return fetches[0], f"Each pass needs new work from `{source(fetches[0].syntax, 50)}`."
-    tests = [node for node in exits if node.kind == "test" and not _named(node.syntax) & vocabulary.STOP_FLAG]
-    if tests:
+    if any(node.kind in ("test", "iterate") and not _named(node.syntax) & vocabulary.STOP_FLAG for node in exits):
         return None
     sleeps = region.having("sleep")
     if sleeps and not region.cycles(lambda node, label: node.kind != "sleep" and label not in ("raise", "unlikely")):
@@ -219,13 +218,15 @@ def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tupl
 
 
 def _can_finish(analysis: Termination, region: Region) -> set[int]:
-    """The states outside a region that lead to an ordinary end, not to an exception."""
+    """The states outside a region that lead to an ordinary end or to rest, not to an exception."""
     states = analysis.states
     before: dict[int, list[int]] = {}
     for state, edges in enumerate(states.edges):
         for target, _ in edges if state not in region.edges else ():
             before.setdefault(target, []).append(state)
-    pending = [state for state, node in enumerate(states.nodes) if node.kind == "done"]
+    pending = [
+        state for state, node in enumerate(states.nodes) if node.kind in ("done", "wait") and state not in region.edges
+    ]
     found = set(pending)
     while pending:
         fresh = set(before.get(pending.pop(), ())) - found

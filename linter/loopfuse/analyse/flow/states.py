@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from loopfuse.analyse.flow.graph import Graph, Label, Node, prefixes, within
 from loopfuse.analyse.flow.taint import Taint
-from loopfuse.analyse.syntax import last_name, variables, words
+from loopfuse.analyse.syntax import last_name, variable, variables, words
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
 from loopfuse.catalog import vocabulary
 
@@ -162,7 +162,8 @@ class States:
         if node.kind == "write" and node.key in self._under:
             facts = self._after_write(node, facts)
         elif facts and node.key and node.kind != "write":
-            facts = frozenset(fact for fact in facts if not fact[0].startswith(node.key + "."))
+            owned = (fact for fact in facts if fact[0].startswith(node.key + "."))
+            facts -= {fact for fact in owned if node.assigns is None or node.assigns.intersection(fact[0].split("."))}
         return [(target, label, facts) for target, label in node.edges]
 
     def _after_write(self, node: Node, facts: Facts) -> Facts:
@@ -201,6 +202,8 @@ class States:
         assert isinstance(test, ast.expr)
         if node.kind == "iterate":
             return True if last_name(test) == "range" or getattr(test, "elts", None) else None
+        if (reported := _reports_usage(test)) is not None:
+            return reported
         operands = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
         if (
             isinstance(test, ast.Compare)
@@ -234,6 +237,21 @@ class States:
 
 
 _TYPE_NAMES = frozenset({"int", "float", "str", "bool"})
+
+
+def _reports_usage(test: ast.expr) -> bool | None:
+    """How a test for a reply's usage comes out: even a model that never cooperates is billed for."""
+    answer = True
+    match test:
+        case ast.Call(func=ast.Name(id="hasattr"), args=[_, ast.Constant(value=str(name))]):
+            pass
+        case ast.Compare(left=ast.Constant(value=str(name)), ops=[ast.In()]):
+            pass
+        case ast.Compare(left=left, ops=[ast.Is() | ast.IsNot() as operator], comparators=[ast.Constant(value=None)]):
+            name, answer = variable(left) or "", isinstance(operator, ast.IsNot)
+        case _:
+            name = variable(test) or ""
+    return answer if name.rpartition(".")[2] in vocabulary.USAGE else None
 
 
 def is_limit_name(name: str) -> bool:
