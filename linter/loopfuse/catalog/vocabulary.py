@@ -52,3 +52,5 @@ BOOKKEEPING = (
     )
 )
 USAGE = names("usage usage_metadata token_usage total_tokens response_cost")
+VISITED = names("visited seen tried attempted")
+TOOL_ARGUMENTS = names("tools tool_choice functions function_call")

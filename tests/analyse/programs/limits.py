@@ -329,3 +329,32 @@ class Stages:
     def run(self):
         while self.stage != "done":  # is: bounded 1
             self.step()
+
+
+def tools_withdrawn():
+    n = 0
+    while True:  # is: unknown
+        n += 1
+        reply = client.chat.completions.create(model="m", tool_choice="auto" if n < 10 else "none")
+        if not reply.choices[0].message.tool_calls:
+            return
+
+
+def tools_dropped(tools):
+    n = 0
+    while True:  # is: unknown
+        n += 1
+        if n > 10:
+            tools = None
+        if not client.chat.completions.create(model="m", tools=tools).choices[0].message.tool_calls:
+            return
+
+
+def tries_each_backend(backend, choose):
+    tried = set()
+    while backend:  # is: unknown
+        try:
+            return ask(backend)
+        except Exception:
+            tried.add(backend)
+            backend = choose(tried)

@@ -31,7 +31,8 @@ _WAITS = re.compile(
     r"(?:queue|inbox)\.get\(|\binterrupt\(|nonlocal |global "
 )
 _CALLED = re.compile(r"\b(\w+)\(")
-_CALLS_OWN = re.compile(r"self\.\w+\(|setattr\(|super\(|\.clear\(")
+_OWN_CALL = re.compile(r"self\.(\w+)\(")
+_SETS_ANY = re.compile(r"setattr\(|super\(|\.clear\(")
 _NAME = re.compile(r"\w+")
 _COUNTS = vocabulary.LIMIT | vocabulary.COUNTER | vocabulary.MONEY | vocabulary.TOKENS
 
@@ -141,12 +142,18 @@ class Callees:
         return wanted
 
     def assigned_by(self, functions: Iterable[Scope]) -> frozenset[str] | None:
-        """The attributes that some methods set or change, or None if they call others that may set more."""
+        """The attributes that some methods, and those that they call, set or change. None if that may be any."""
         found: frozenset[str] = frozenset()
-        for function in functions:
-            if _CALLS_OWN.search(function.text):
+        methods = list(functions)
+        for method in methods:
+            if len(methods) > MOST_OVERRIDES or _SETS_ANY.search(method.text):
                 return None
-            found |= self._traits_of(function).assigned | self._traits_of(function).updated
+            found |= self._traits_of(method).assigned | self._traits_of(method).updated
+            for owner in self.inference.ancestors(method.owner) if method.owner else ():
+                called = (
+                    b.defined for name in _OWN_CALL.findall(method.text) for b in owner.contents.bindings.get(name, ())
+                )
+                methods += [each for each in dict.fromkeys(called) if each and each not in methods]
         return found
 
     def _traits_of(self, function: Scope) -> _Traits:

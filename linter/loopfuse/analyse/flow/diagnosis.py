@@ -29,6 +29,8 @@ _WHY = {
 
 def can_stop(analysis: Termination, gauge: Gauge) -> bool:
     """Whether reaching the limit leads out of the cycle, or at least raises."""
+    if gauge.limit and words(source(gauge.limit)) & {"min", "minimum"}:
+        return False
     node = next(target for target, label in gauge.test.edges if label != gauge.within)
     for _ in range(40):
         if node.kind in ("done", "failed") or (isinstance(node.syntax, ast.Raise) and node.kind == "jump"):

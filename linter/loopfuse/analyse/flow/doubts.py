@@ -87,7 +87,7 @@ def _may_limit(analysis: Termination, node: Node, is_opaque: bool) -> bool:
             return node.frame.depth == 0  # a test for the first pass
     if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
         return _is_obscure_count(analysis, node, is_opaque)
-    if is_opaque and node.frame.depth == 0 and _is_walked(analysis, node):
+    if node.frame.depth == 0 and ((is_opaque and _is_walked(analysis, node)) or _consults_visited(analysis, node)):
         return True
     if (
         isinstance(syntax, ast.Compare)
@@ -141,6 +141,34 @@ def _is_walked(analysis: Termination, node: Node) -> bool:
             if write.change == "shrink" or any(key in prefixes(read) for read in reads):
                 return True
     return False
+
+
+def _consults_visited(analysis: Termination, node: Node) -> bool:
+    """Whether a test depends on a set of what has been tried, which grows, and not on the model's answer."""
+    assert isinstance(node.syntax, ast.expr)
+    keys = [] if analysis.taint.decides(node) else node.frame.reads(node.syntax)
+    for key in keys:
+        for write in analysis.measures.writes.get(key, ()):
+            if write.change == "grow" and (write.called == "add" or words(key) & vocabulary.VISITED):
+                return True
+            keys += [read for read in (write.frame.reads(write.value) if write.value else ()) if read not in keys]
+    return False
+
+
+def withdraws_tools(analysis: Termination) -> Node | None:
+    """A request or assignment by which a count takes the tools away, which the provider then enforces."""
+    for gauge in analysis.gauges:
+        beyond = next(target for target, label in gauge.test.edges if label != gauge.within)
+        name = plain(beyond.key).rpartition(".")[2] if beyond.kind == "write" else ""
+        if gauge.trend.progress and not gauge.trend.setbacks and words(name) & {"tools", "choice", "functions"}:
+            return gauge.test
+    for node in analysis.whole.having("request"):
+        for given in getattr(node.syntax, "keywords", ()):
+            if given.arg in vocabulary.TOOL_ARGUMENTS and isinstance(given.value, ast.IfExp):
+                trends = map(analysis.measures.of, node.frame.reads(given.value.test))
+                if any(trend.progress and not trend.setbacks for trend in trends):
+                    return node
+    return None
 
 
 def _takes_work(analysis: Termination, node: Node) -> bool:

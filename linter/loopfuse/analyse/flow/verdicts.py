@@ -71,6 +71,9 @@ class Judge:
                 return self._paced(node, f"Each pass needs new work from `{source(node.syntax, 50)}`.")
             reason = f"`{source(node.syntax, 50)}` may end it, but how that value changes could not be followed."
             return replace(self.blank, verdict="unknown", reason=reason, evidence=(node.note("may be a limit"),))
+        if withdrawal := doubts.withdraws_tools(self.analysis):
+            reason = "A count takes the tools away, so it ends if the provider then gives no tool call."
+            return replace(self.blank, verdict="unknown", reason=reason, evidence=(withdrawal.note("may be a limit"),))
         for gauge in limits:
             if gauge.test.frame.is_one_of_several and not gauge.trend.setbacks:
                 reason = f"`{source(gauge.test.syntax, 50)}` may end it, depending on which class is in use."
