@@ -13,6 +13,5 @@ def faulty(project: Project, fault: str) -> Iterator[Cycle]:
 def report(rule: str, project: Project, cycle: Cycle, claim: str, advice: str) -> Finding:
     fix, no_fix = fix_for(cycle, project.settings.limits)
     message = f"{claim} {cycle.reason[:1].upper()}{cycle.reason[1:].rstrip('.')}." if cycle.reason else claim
-    return Finding(
-        rule, "error", cycle.place, message, cycle.scope, None, cycle.calls, cycle.evidence, advice, fix, no_fix
-    )
+    evidence = cycle.evidence + project.traits.costs(cycle)
+    return Finding(rule, "error", cycle.place, message, cycle.scope, None, cycle.calls, evidence, advice, fix, no_fix)

@@ -14,6 +14,7 @@ PERMANENT = _set(
     PaymentRequiredError ContentTooLargeError BudgetExceededError UnauthorizedError ForbiddenError InvalidTokenError
     InvalidArgument PermissionDenied Unauthenticated ValidationException AccessDeniedException"""
 )
+SOMETIMES_PASSES = _set("BadRequestError NotFoundError")
 # These pass, given time.
 TRANSIENT = _set(
     """RateLimitError APIConnectionError InternalServerError ServiceUnavailableError OverloadedError ServerError

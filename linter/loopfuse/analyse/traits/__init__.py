@@ -135,7 +135,8 @@ class Traits:
 
     def abandonment(self, cycle: Cycle) -> Abandonment | None:
         """The exits from a wait that leave its job running."""
-        return abandonment(self._site(cycle)) if cycle.shape == "loop" and cycle.job else None
+        is_wait = cycle.shape == "loop" and cycle.job and self._site(cycle).is_counted
+        return abandonment(self._site(cycle)) if is_wait else None
 
     def storm(self, cycle: Cycle) -> Storm | None:
         return self._storms.of(cycle)

@@ -4,12 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from loopfuse.analyse.flow.callees import is_small
 from loopfuse.analyse.objects import External
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import last_name, source, spelling, variables, walk, words
 from loopfuse.analyse.tools import Tools
-from loopfuse.analyse.tracing import assigned
+from loopfuse.analyse.tracing import assigned, bindings_of
 from loopfuse.analyse.traits.sites import links_below, scope_at
 from loopfuse.analyse.values import is_endless
 from loopfuse.catalog import python, spending
@@ -162,7 +163,7 @@ class Budgets:
         """Whether a function, or a helper that it calls, compares spending with a limit and acts on the answer."""
         if (scope, hops) not in self._enforces:
             self._enforces[scope, hops] = False
-            text = scope.text if scope.parent else scope.module.summary.outline
+            text = (scope.owner or scope).text if is_small(scope) else scope.text
             self._enforces[scope, hops] = (bool(_SPEND.search(text)) and self._stops_on_spend(scope)) or (
                 hops > 0 and self._helper_enforces(scope, hops)
             )
@@ -181,7 +182,8 @@ class Budgets:
                     return True
             elif spelt & (spending.SPEND | spending.ENFORCES | spending.BOOKKEEPING):
                 helpers = self.inference.callees(call, scope).functions[:_MOST_TARGETS]
-                if any(self.enforces(helper.scope, hops - 1) for helper in helpers):
+                related = [each for helper in helpers for each in (helper.scope, *_used_with(helper.scope, scope))]
+                if any(self.enforces(each, hops - 1) for each in related):
                     return True
         return False
 
@@ -212,7 +214,7 @@ class Budgets:
 
     def _reads_spend(self, side: ast.expr, scope: Scope, counts_down: bool) -> bool:
         for name, read in variables(side):
-            bindings = scope.contents.bindings.get(name) or scope.contents.attributes.get(last_name(read), [])
+            bindings = bindings_of(self.inference, read, scope)
             sums = [binding.value for binding in bindings if binding.value and binding.how == "update"]
             if counts_down and not (sums or words(name) & {"remaining", "left"}):
                 continue  # `if budget > 0` only asks whether there is one
@@ -230,6 +232,13 @@ class Budgets:
             return False
         values = self.tools.defaults.of(limit, scope)
         return all(value.constant in (None, 0, -1) or is_endless(value, "tokens") for value in values)
+
+
+def _used_with(method: Scope, user: Scope) -> Iterator[Scope]:
+    """The other methods and properties of a meter's class that a function tests."""
+    tested = re.findall(r"\.(\w+)", " ".join(re.findall(r"\b(?:if|while) .*", user.text)))
+    members = method.owner.contents.bindings if method.owner and method.owner is not user.owner else {}
+    return (each.defined for name in tested for each in members.get(name, ()) if each.defined)
 
 
 def _sides(test: ast.expr) -> list[ast.expr]:

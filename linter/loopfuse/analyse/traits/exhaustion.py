@@ -5,11 +5,25 @@ from collections.abc import Iterable, Iterator
 
 from loopfuse.analyse.flow.graph import Node, within
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import contains, last_name, source, spelling, start, unwrapped, variables, walk, words
+from loopfuse.analyse.syntax import (
+    contains,
+    end,
+    last_name,
+    source,
+    spelling,
+    start,
+    unwrapped,
+    variable,
+    variables,
+    walk,
+    words,
+)
 from loopfuse.analyse.traits.exits import Exits, parts, texts
 from loopfuse.analyse.traits.sites import Site, going_round
 from loopfuse.catalog import failures, vocabulary
 from loopfuse.model.traits import Exhaustion, WayOut
+
+_VERDICTS = failures.SUCCEEDED | vocabulary.STATUS | {"score", "valid", "verdict", "evaluation", "errors"}
 
 
 def silent_exhaustion(site: Site) -> Exhaustion | None:
@@ -129,98 +143,123 @@ class _Ending:
 
     def _success_is_marked(self) -> bool:
         """Whether success leaves a trace that running out does not: an event, a state, or a variable that is read."""
-        for way in self.successes:
-            if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in parts(way.before)):
-                return True
+        if any(isinstance(part, ast.Yield | ast.YieldFrom) for way in self.successes for part in parts(way.before)):
+            return True
+        stores = (
+            each
+            for name in _VERDICTS & self.scope.contents.attributes.keys()
+            for each in self.scope.contents.attributes[name]
+        )
+        if any(contains(self.loop, each.target) for each in stores):
+            return True
         repeating = going_round(self.site.graph)
         flags = {key for test in self.exits.awaited for key in self.frame.reads(test)}
         read = {key for each in self.exits.following for key in self._reads(each)}
         for node in self.writes:
             is_flag = node.key in flags and isinstance(node.value, ast.Constant | ast.Attribute)
             if node.change in ("set", "other") and (is_flag or node not in repeating) and not node.in_handler:
-                used = "." in node.key or any(within(each, node.key) for each in read)
-                if used and not self._starts_as_answer(last_name(node.syntax), repeating, node.key):
+                is_used = "." in node.key or any(within(each, node.key) for each in read)
+                if is_used and not self._holds_an_answer_anyway(node, repeating):
                     return True
         return False
 
-    def _starts_as_answer(self, name: str, repeating: list[Node], key: str) -> bool:
-        """Whether a variable holds something like an answer even when success never sets it."""
-        earlier = [b.value for b in self.scope.contents.bindings.get(name, ()) if start(b.target) < start(self.loop)]
-        is_blank = bool(earlier) and isinstance(earlier[-1], ast.Constant) and earlier[-1].value == ""
-        return is_blank or any(
-            node.key == key and self.site.taint.in_expression(node.value, self.frame) for node in repeating
-        )
+    def _holds_an_answer_anyway(self, write: Node, repeating: list[Node]) -> bool:
+        """Whether a variable that success sets is otherwise empty text, or an earlier reply."""
+        bindings = self.scope.contents.bindings.get(last_name(write.syntax), ())
+        earlier = [each.value for each in bindings if start(each.target) < start(self.loop)]
+        if earlier and isinstance(earlier[-1], ast.Constant) and earlier[-1].value == "":
+            return True
+        others = [node.value for node in repeating if node.kind == "write" and node.key == write.key]
+        return any(self.site.taint.in_expression(value, self.frame) for value in others)
 
     def _reads(self, statement: ast.AST) -> Iterator[str]:
         return (key for _, read in variables(statement) if (key := self.frame.key(read)))
 
     def _goes_on_as_if_done(self) -> bool:
         following = self.exits.following
-        deciding = [*self.exits.awaited, *(test for way in self.successes for test in way.tests[-1:])]
-        known = {node.key for node in self.writes} | {key for test in deciding for key in self._reads(test)}
-        for key in (key for test in _tests(following) for key in self._reads(test)):
-            if any(within(key, each) or within(each, key) for each in known):
-                return False
         last = following[-1] if following else None
-        if isinstance(last, ast.Raise) or self._hands_on_verdict(deciding):
+        result = last if isinstance(last, ast.Return) else None
+        if isinstance(last, ast.Raise) or self._looks_afterwards():
+            return False
+        claim = _verdict(result.value) if result and result.value else None
+        if claim is not None:
+            return claim
+        if any(self.site.tools.reach.within(each, self.scope) for each in following):
+            return False  # a later call sums up, or works with, whatever there is
+        if any(isinstance(part, ast.Yield) for part in parts(following)):
             return False
         if self.is_shared:
-            return not (isinstance(last, ast.Return) and last.value and _verdict(last.value) is False)
-        rest = following[:-1] if isinstance(last, ast.Return) else following
-        if any(self.site.tools.reach.within(each, self.scope) for each in following):
-            return False  # a last call asks the model to sum up
-        if not all(_is_remark(each) or isinstance(each, ast.Assign) for each in rest):
-            return False
-        if any(isinstance(part, ast.Yield) for part in parts(rest)) or (texts(rest) & failures.GAVE_UP and not last):
-            return False
-        return self._passes_for_success(last if isinstance(last, ast.Return) else None, False)
+            return self._delivers()
+        rest = following[:-1] if result else following
+        is_plain = all(_is_remark(each) or isinstance(each, ast.Assign) for each in rest)
+        return is_plain and self._passes_for_success(result, False)
 
-    def _hands_on_verdict(self, deciding: list[ast.expr]) -> bool:
-        """Whether the result holds the very flag, score or status that ends the loop."""
-        results = [each.value for each in self.exits.following if isinstance(each, ast.Return) and each.value]
-        if any(_verdict(value) for value in results):
-            return False
-        handed = {key for value in results for key in self._reads(value)}
-        verdicts = failures.SUCCEEDED | vocabulary.STATUS | {"score", "valid", "verdict", "evaluation", "errors"}
-        for name, read in (found for test in deciding for found in variables(test)):
-            key = self.frame.key(read) or ""
-            if words(name) & verdicts and any(within(key, each) for each in handed):
-                return True
+    def _looks_afterwards(self) -> bool:
+        """Whether the code after the loop tests how it went, or returns the very flag, score or status that ends it."""
+        following = self.exits.following
+        deciding = [*self.exits.awaited, *(test for way in self.successes for test in way.tests[-1:])]
+        known = {node.key for node in self.writes} | {key for test in deciding for key in self._reads(test)}
+        tested = [key for test in _tests(following) for key in self._reads(test)]
+        if any(within(key, each) or within(each, key) for key in tested for each in known):
+            return True
+        handed = {key for each in following if isinstance(each, ast.Return) for key in self._reads(each)}
+        for test in deciding:
+            is_flag = variable(test.operand if isinstance(test, ast.UnaryOp) else test)
+            for name, read in variables(test):
+                key = self.frame.key(read) or ""
+                if (is_flag and key in handed) or (words(name) & _VERDICTS and any(within(key, h) for h in handed)):
+                    return not any(_verdict(value) for value in self.scope.contents.returns)
         return False
+
+    def _delivers(self) -> bool:
+        """Whether the code that success and running out share hands over the loop's work, or reports it done."""
+        following = self.exits.following
+        said = texts(following)
+        if not following or (len(following) == 1 and _is_bare_return(following[0])):
+            return bool(words(self.site.text) & {"tool", "tools", "action", "function"})
+        work = {node.key for node in self.writes if node.change == "set" and self.site.taint.holds(node.key)}
+        if isinstance(following[-1], ast.Return):
+            work |= {node.key for node in self.writes if self.site.taint.holds(node.key)}
+        reads = [key for each in following for key in self._reads(each)]
+        reports = bool(texts(following[:1]) & failures.SUCCEEDED) and not said & failures.GAVE_UP
+        return reports or any(within(key, each) for key in reads for each in work) or _returns_true(following[-1])
 
     def _passes_for_success(self, result: ast.stmt | None, is_success_too: bool) -> bool:
         value = getattr(result, "value", None)
         answers = [getattr(way.jump, "value", None) for way in self.successes]
         if self.is_shared:
             answers += [each.value for each in self.exits.following if isinstance(each, ast.Return)]
-        if is_success_too and value:
-            return _verdict(value) is not False
         if value is None:
             return not any(answers) or (result is None and _is_taken_for_answer(self.site))
-        if (verdict := _verdict(value)) is not None:
-            return verdict
+        if (verdict := _verdict(value)) is not None or is_success_too:
+            return verdict is not False
+        if isinstance(value, ast.Constant):
+            return value.value == "" or (
+                value.value is True and any(map(_returns_true, (w.jump for w in self.successes)))
+            )
         if any(answer and ast.dump(answer) == ast.dump(value) for answer in answers):
             return True
-        if isinstance(value, ast.Constant):
-            return value.value == ""
-        elements = value.elts if isinstance(value, ast.Tuple) else []
-        if any(isinstance(each, ast.Constant) for each in elements) or not any(answers):
+        is_marked = any(isinstance(each, ast.Constant) for each in getattr(value, "elts", ()))
+        is_helper = isinstance(value, ast.Call) and words(last_name(value)) & failures.GAVE_UP
+        if is_marked or is_helper or isinstance(value, ast.JoinedStr | ast.BinOp) or not any(answers):
             return False
-        if (
-            isinstance(value, ast.Call)
-            and not last_name(value)[:1].isupper()
-            and words(last_name(value)) & failures.GAVE_UP
-        ):
+        bindings = [each for name, _ in variables(value) for each in self.scope.contents.bindings.get(name, ())]
+        later = [each.value for each in bindings if each.value and start(each.value) > end(self.loop)]
+        if any(_verdict(each) is False for each in later):
             return False
-        named = [b.value for name, _ in variables(value) for b in self.scope.contents.bindings.get(name, ()) if b.value]
-        if any(
-            start(each) > start(self.loop) and not contains(self.loop, each) and _verdict(each) is False
-            for each in named
-        ):
-            return False
-        return self.site.taint.in_expression(value, self.frame) or any(
-            start(each) > start(self.loop) and self.site.taint.in_expression(each, self.frame) for each in named
-        )
+        return any(self.site.taint.in_expression(each, self.frame) for each in (value, *later))
+
+
+def _is_bare_return(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Return) and statement.value is None
+
+
+def _returns_true(statement: ast.stmt) -> bool:
+    return (
+        isinstance(statement, ast.Return)
+        and isinstance(statement.value, ast.Constant)
+        and statement.value.value is True
+    )
 
 
 def _is_taken_for_answer(site: Site) -> bool:

@@ -4,17 +4,31 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import cast
 
 from loopfuse.analyse.flow.graph import Node, within
 from loopfuse.analyse.objects import Class
 from loopfuse.analyse.scopes import Expr
-from loopfuse.analyse.syntax import LOOPS, arguments, contains, last_name, source, spelling, variables, walk, words
+from loopfuse.analyse.syntax import (
+    LOOPS,
+    arguments,
+    contains,
+    end,
+    last_name,
+    source,
+    spelling,
+    start,
+    variables,
+    walk,
+    words,
+)
 from loopfuse.analyse.traits.exits import JUMPS, Exits, parts
 from loopfuse.analyse.traits.sites import reached
 from loopfuse.analyse.values import number
-from loopfuse.catalog import failures, spending
+from loopfuse.catalog import failures, python, spending
 from loopfuse.model.traits import Handler
 
+_EVERYTHING = frozenset({"Exception", "BaseException"})
 _CLASS_NAME = re.compile(r"[A-Z]\w+(Error|Exception)")
 
 
@@ -30,7 +44,7 @@ def retrying_handlers(exits: Exits) -> list["Retrying"]:
             is_clause = entry.kind == "jump" and isinstance(clause, ast.ExceptHandler)
             if is_clause and clause not in found and not any(contains(loop, clause) for loop in inner):
                 found[clause] = Retrying(exits, request, entry)
-    retrying = [each for each in found.values() if each.goes_round and each.caught]
+    retrying = [each for each in found.values() if each.goes_round and each.caught and not each.is_incidental]
     return retrying if retrying and (exits.answered or exits.awaited) else []
 
 
@@ -55,6 +69,37 @@ class Retrying:
             elif last_name(each) in failures.TRANSIENT or not any(isinstance(kind, Class) for kind in objects):
                 found.add(last_name(each))
         return frozenset(found & (failures.MIXED | failures.TRANSIENT | failures.PERMANENT))
+
+    @cached_property
+    def tried(self) -> ast.Try:
+        found = (part for part in walk(self.site.loop) if self.clause in getattr(part, "handlers", ()))
+        return cast(ast.Try, next(found))
+
+    @property
+    def is_incidental(self) -> bool:
+        """Whether the clause is there for other work, which only on some branch calls a model."""
+        within_call = self.tools.reach.within
+        branches = [
+            part for part in parts(self.tried.body) if isinstance(part, ast.If) and contains(part, self.link.call)
+        ]
+        return self.caught <= _EVERYTHING and any(
+            not all(any(within_call(each, self.scope) for each in block) for block in (branch.body, branch.orelse))
+            for branch in branches
+            if not contains(branch.test, self.link.call)
+        )
+
+    @property
+    def is_for_replies(self) -> bool:
+        """Whether a catch-all also stands round the reading of the reply, and so is as likely meant for that."""
+        calls = [part for part in parts(self.tried.body) if isinstance(part, ast.Call)]
+        later = [
+            last_name(call)
+            for call in calls
+            if start(call) > end(self.link.call) or (contains(call, self.link.call) and call is not self.link.call)
+        ]
+        return self.caught <= _EVERYTHING and any(
+            name in python.PARSERS or name not in python.PLAIN_CALLS for name in later
+        )
 
     @cached_property
     def handler(self) -> Handler:
@@ -138,8 +183,7 @@ class Retrying:
     @cached_property
     def sorts_errors(self) -> bool:
         """Whether errors that cannot heal may be let out, here or by an earlier clause."""
-        tried = next(part for part in walk(self.site.loop) if self.clause in getattr(part, "handlers", ()))
-        for earlier in tried.handlers[: tried.handlers.index(self.clause)]:  # type: ignore[attr-defined]
+        for earlier in self.tried.handlers[: self.tried.handlers.index(self.clause)]:
             names = {last_name(each) for each in self.tools.raising.caught(earlier.type, self.scope)}
             leaves = any(way.handler is earlier and not self.exits.at_limit(way) for way in self.exits.all)
             if leaves and names & (failures.PERMANENT | failures.MIXED):

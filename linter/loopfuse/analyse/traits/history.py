@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from loopfuse.analyse.flow.graph import Frame, Node, plain, prefixes, within
+from loopfuse.analyse.flow.callees import is_small
+from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes, within
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import arguments, children, contains, keyword, last_name, source, unwrapped, walk, words
+from loopfuse.analyse.syntax import arguments, children, contains, keyword, last_name, source, unwrapped, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.traits.sites import Site, going_round
 from loopfuse.catalog import spending
@@ -17,8 +18,11 @@ from loopfuse.model.places import Note
 
 _DEEPEST = 3
 _MOST_OVERRIDES = 3
-_HELPER = re.compile("|".join(spending.TRANSCRIPT | {"add", "append", "message", "record", "remember"}))
-_TOUCHES = re.compile(r"\.(append|extend|pop)\(|\+= |:\]|return (list\()?self\.")
+_LONGEST_CALLEE = 150
+_NAMED = f"(?:{'|'.join(sorted(spending.TRANSCRIPT))})"
+_HELPER = re.compile(f"{_NAMED}|add|append|message|record|remember|tool")
+_KEEPS = re.compile(rf"{_NAMED}\w*['\"\]]*(\.(append|extend|add\w*)\(| \+= )|previous_\w+_id|\.send_message")
+_CUTS = re.compile(rf"{_NAMED}\w*\[(-\w[\w.]*:|1:-)|({'|'.join(sorted(spending.TRIMS))})\w*_{_NAMED}\w*\(")
 
 
 class History(NamedTuple):
@@ -27,7 +31,18 @@ class History(NamedTuple):
 
 
 def growing_history(site: Site) -> History | None:
-    nodes = going_round(site.graph_with(_handlers_of_transcripts(site)))
+    """Drawing callees is dear, so it is done only where the loop's own statements settle nothing."""
+    if found := _history_in(site, site.graph):
+        ways = [step.scope for link in found.senders for step in site.tools.reach.way_down(link)[1:]]
+        return None if any(_CUTS.search(scope.text) for scope in ways) else found
+    callees = _near_callees(site)
+    if not any(_KEEPS.search(text) for text in (site.text, *(each.text for each in callees))):
+        return None
+    return _history_in(site, site.graph_with(callees)) if callees else None
+
+
+def _history_in(site: Site, graph: Graph) -> History | None:
+    nodes = going_round(graph)
     flow = _Flow(nodes)
     found: dict[Link, Note] = {}
     for node in nodes:
@@ -42,22 +57,29 @@ def growing_history(site: Site) -> History | None:
     return History(next(iter(found.values())), tuple(found)) if found else None
 
 
-def _handlers_of_transcripts(site: Site) -> set[Scope]:
-    """The functions on the way to the model, and the helpers beside it that may keep or build a transcript."""
+def _near_callees(site: Site) -> set[Scope]:
+    """The functions on the way to the model, and the helpers beside it, that may keep or build a transcript."""
     tools, found = site.tools, set[Scope]()
     level = [(call, site.scope) for call in site.scope.contents.calls if contains(site.loop, call)]
-    for _ in range(_DEEPEST):
+    for depth in range(_DEEPEST):
         callees = []
         for call, scope in level:
-            name = last_name(call.func)
-            if tools.reach.link(call, scope):
-                callees += tools.callees.of(call, scope)[:_MOST_OVERRIDES]
-            elif name in tools.codebase.function_names and _HELPER.search(" ".join([name, *map(last_name, call.args)])):
-                callees += [each for each in tools.callees.of(call, scope) if _TOUCHES.search(each.text)]
+            name, link = last_name(call.func), tools.reach.link(call, scope)
+            is_helper = name in tools.codebase.function_names and _HELPER.search(name)
+            if link or is_helper:
+                for each in tools.callees.of(call, scope)[:_MOST_OVERRIDES]:
+                    is_short = each.last_line - each.first_line <= _LONGEST_CALLEE
+                    if is_short and ((link and not depth) or _KEEPS.search(each.text) or _builds(each)):
+                        callees.append(each)
         fresh = [each for each in dict.fromkeys(callees) if each not in found]
         found.update(fresh)
         level = [(call, each) for each in fresh for call in each.contents.calls]
     return found
+
+
+def _builds(function: Scope) -> bool:
+    """Whether a small function may read, or add to, a transcript that its object keeps."""
+    return is_small(function) and bool(re.search(rf"self\._?\w*{_NAMED}|self\.\w+\.append", function.text))
 
 
 def _sends_arguments(node: Node, link: Link) -> bool:
@@ -125,11 +147,15 @@ class _Flow:
     def __init__(self, nodes: list[Node]) -> None:
         self.writes: dict[str, list[Node]] = defaultdict(list)
         self.calls = [node for node in nodes if node.kind in ("call", "join", "request")]
+        self._inside: dict[str, list[Node]] = defaultdict(list)  # the writes to a transcript that an object holds
+        self._requests = {node.syntax for node in nodes if node.kind == "request"}
         self._sources: dict[Node, list[str]] = {}
         self._locals = {f"{id(node.frame.scope):x}" for node in nodes if node.frame.depth}
         for node in nodes:
             if node.kind == "write":
                 self.writes[node.key].append(node)
+                for owner in prefixes(node.key)[:-1] if _is_transcript(node.key) else ():
+                    self._inside[owner].append(node)
         self.growing: dict[str, Node] = {}
         for node in nodes:
             if key := self._grown(node):
@@ -137,7 +163,7 @@ class _Flow:
 
     def resent(self, node: Node, call: ast.Call) -> Note | None:
         frame = node.frame
-        sent = self._closure(key for given in arguments(call) for key in _carried(given, frame))
+        sent = self._closure(key for given in arguments(call) if self.growing for key in _carried(given, frame))
         for key, grows in self.growing.items():
             whole = _is_transcript(key) and not sent.isdisjoint(prefixes(key))
             if (whole or any(within(each, key) for each in sent if _names_all(each, key))) and self._lasts(key, grows):
@@ -159,19 +185,17 @@ class _Flow:
     def _read_by(self, write: Node) -> list[str]:
         if write not in self._sources:
             value = write.value and unwrapped(write.value)
-            asks = any(call.kind == "request" and call.syntax is value for call in self.calls)
-            self._sources[write] = list(_carried(value, write.frame)) if value and not asks else []
+            self._sources[write] = list(_carried(value, write.frame)) if value and value not in self._requests else []
         return self._sources[write]
 
     def _closure(self, keys: Iterable[str]) -> set[str]:
         pending = list(keys)
         found = set(pending)
         for key in pending:
-            for written, writes in self.writes.items():
-                if within(written, key) and (written == key or ":" not in key or "." in key or _is_transcript(written)):
-                    fresh = {each for write in writes for each in self._read_by(write)} - found
-                    found |= fresh
-                    pending += fresh
+            writes = (*self.writes.get(key, ()), *self._inside.get(key, ()))
+            fresh = {each for write in writes for each in self._read_by(write)} - found
+            found |= fresh
+            pending += fresh
         return found
 
     def _grown(self, node: Node) -> str | None:
@@ -183,8 +207,11 @@ class _Flow:
         if node.change in ("grow", "extend"):
             grows = isinstance(syntax, ast.Call) and node.called != "update"
         elif node.change == "add":
-            grows = _is_text_or_list(value) or (_is_transcript(node.key) and not isinstance(value, ast.Constant))
-        elif any(last_name(part) in spending.WHOLE_TRANSCRIPT for part in walk(value) if isinstance(part, ast.Call)):
+            earlier = assigned(node.frame.reader.inference, getattr(syntax, "target", value), node.frame.scope)
+            grows = any(map(_is_text_or_list, [value, *(each.node for each in earlier)])) or (
+                _is_transcript(node.key) and not isinstance(value, ast.Constant)
+            )
+        elif any(last_name(part) in spending.WHOLE_TRANSCRIPT for part in (value, getattr(value, "left", value))):
             grows = True
         else:
             joins = isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add) and _is_transcript(node.key)

@@ -13,7 +13,8 @@ from loopfuse.catalog import python, spending
 from loopfuse.model.places import Note
 
 _HELPER_HOPS = 2
-_MOST_HELPERS = 30
+_MOST_HELPERS = 12
+_IMAGE = re.compile(r"""image_url|input_image|["']image["'/]|_screenshot["']|inline_?[dD]ata|Image\w*\(""")
 
 
 def _code(site: Site, hops: int) -> Iterator[tuple[ast.AST, Scope]]:
@@ -34,7 +35,7 @@ def _code(site: Site, hops: int) -> Iterator[tuple[ast.AST, Scope]]:
 def image(site: Site) -> Note | None:
     """An image that each pass puts into a message. A wrapper that can carry one, if given it, does not count."""
     for node, scope in _code(site, _HELPER_HOPS):
-        if "image" not in scope.text.lower():
+        if not _IMAGE.search(scope.text):
             continue
         is_capture = node is site.loop or bool(words(scope.name) & {"screenshot", "screen", "capture", "frame"})
         optional = [part for part in walk(node) if isinstance(part, ast.If | ast.IfExp) and not is_capture]

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
+from loopfuse.analyse.inference import deferred
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import contains, last_name, spelling, start, unwrapped, variable, variables, walk, words
@@ -29,7 +30,10 @@ def abandonment(site: Site) -> Abandonment | None:
     if not started or not ways:
         return None
     cancel = site.cycle.job.cancel if site.cycle.job else None
-    is_awaited = any(isinstance(part, ast.Await) and part.value is polls[0].call for part in walk(site.loop))
+    poll = tools.reach.way_down(polls[0])[-1]
+    is_awaited = not deferred(poll.call) and any(
+        isinstance(part, ast.Await) and part.value is poll.call for part in parts(poll.scope.body)
+    )
     return Abandonment(tuple(ways), started, cancel, is_awaited)
 
 

@@ -20,7 +20,7 @@ from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Place
 
 _CALLEE_DEPTHS = (3, 1)
-_MOST_NODES = 1200
+_MOST_NODES = 500
 _MOST_LINKS = 60
 
 

@@ -65,13 +65,15 @@ class Storms:
         if not handlers:
             return None
         first, site = handlers[0], self.site(cycle)
-        below = list(self._layers(first.link))
+        below = list(self._layers(first.link, cycle))
         is_outer = any(is_written for _, is_written in below)
         own = Layer(site.scope.note(site.loop, f"it makes up to {first.attempts} attempts"), first.attempts or 1)
         storm = Storm(
             hasty=() if is_outer else tuple(filter(None, map(_hasty, handlers))),
             hopeless=tuple(filter(None, map(_hopeless, handlers))),
-            layers=self._stacked(own, first.link, below) if first.is_whole_pass else (),
+            layers=self._stacked(own, first.link, below)
+            if first.is_whole_pass and first.caught - failures.PERMANENT
+            else (),
             raises=_raises(first.exits),
             is_async=isinstance(site.scope.node, ast.AsyncFunctionDef),
         )
@@ -89,7 +91,7 @@ class Storms:
         retrier = next(each for each in RETRIERS if each.library == cycle.library)
         attempts, given = cycle.passes or 0, {each.arg for each in call.keywords}
         waits = not retrier.waits or given.intersection(retrier.waits.split()) or len(call.args) > 2
-        below = list(self._layers(links[0])) if len(links) == 1 else []
+        below = list(self._layers(links[0], cycle)) if len(links) == 1 else []
         is_hasty = not waits and attempts >= _HASTY_FROM and not any(is_written for _, is_written in below)
         # The stop that a fix writes is not one to warn of.
         is_broad = caught & failures.MIXED and attempts > max(self.tools.settings.limits.attempts, _HOPELESS_FROM)
@@ -152,11 +154,13 @@ class Storms:
                     return True
         return False
 
-    def _layers(self, link: Link) -> Iterator[tuple[Layer, bool]]:
+    def _layers(self, link: Link, outer: Cycle) -> Iterator[tuple[Layer, bool]]:
         """The retries below a call, each with whether the author wrote it."""
         way = self.tools.reach.way_down(link)
         rounds = [cycle for step in way[1:] for cycle in self._retries_round(step)]
         for cycle in rounds:
+            if any(note.place == outer.place for note in cycle.evidence[:1]):
+                continue  # the outer loop again, as the decorator that it is part of
             attempts = self.handlers(cycle)[0].attempts if cycle.shape == "loop" else cycle.passes
             yield Layer(Note(cycle.place, f"each makes up to {attempts} attempts here"), attempts or 1), True
         if found := self._sdk_layer(way[-1]):
@@ -224,6 +228,8 @@ def _hasty(retrying: Retrying) -> Flaw | None:
     pause, attempts, caught = retrying.pause, retrying.attempts, retrying.caught
     if pause is None or caught <= failures.PERMANENT or (attempts is not None and attempts < _HASTY_FROM):
         return None
+    if retrying.is_for_replies and (attempts or 0) < _HOPELESS_FROM:
+        return None
     for_throttling = caught & failures.TRANSIENT or "429" in " ".join(map(source, retrying.error_tests))
     if (
         retrying.sorts_errors
@@ -241,7 +247,9 @@ def _hopeless(retrying: Retrying) -> Flaw | None:
     caught, attempts = retrying.caught, retrying.attempts
     futile = [test for test in retrying.error_tests if retrying.is_futile(test)]
     is_broad = caught & failures.MIXED and (futile or (attempts or 0) >= _HOPELESS_FROM)
-    if not (is_broad or caught & failures.PERMANENT) or retrying.sorts_errors:
+    # A wait on just this error shows that the author expects it to pass, as a full batch queue's 400 does.
+    is_expected = caught <= failures.SOMETIMES_PASSES and retrying.pause != 0
+    if not (is_broad or caught & failures.PERMANENT) or is_expected or retrying.sorts_errors:
         return None
     if futile:
         note = retrying.scope.note(futile[0], "this never matches: the error's message does not hold its class's name")
