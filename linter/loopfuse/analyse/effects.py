@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from loopfuse.analyse.inference import Callees, Inference
 from loopfuse.analyse.objects import External, Objects
 from loopfuse.analyse.scopes import Expr, Module, Scope
-from loopfuse.analyse.syntax import last_name, spelling, variables, walk, words
+from loopfuse.analyse.syntax import arguments, last_name, spelling, variables, walk, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.catalog import models, vocabulary, waiting
 from loopfuse.catalog.models import JobApi, ModelApi
@@ -61,6 +61,12 @@ def _speaks_of_models(module: Module) -> bool:
     return not known.isdisjoint(models.URL_WORDS) or (
         "model" in known and '"model"' in module.summary.text.replace("'", '"')
     )
+
+
+def _signal(call: ast.Call) -> bool:
+    """Whether a call is `wait` on an event or a condition."""
+    named = words(last_name(call.func.value)) if isinstance(call.func, ast.Attribute) else frozenset()
+    return last_name(call.func) == "wait" and bool(named & (waiting.SIGNALS | vocabulary.STOP_FLAG))
 
 
 def _surroundings(scope: Scope) -> str:
@@ -197,6 +203,11 @@ class Effects:
         """The outside work that a call waits for, such as `a person`."""
         if found := self._waits(call.func, self.inference.callees(call, scope), bool(call.args)):
             return found
+        if _signal(call):
+            # An event that is never cleared, such as one for pausing, lets every pass through once it is set.
+            owner = spelling(call.func).rpartition(".")[0]
+            is_cleared = f"{owner}.clear()" in scope.text or words(owner) & {"condition", "cond", "cv"}
+            return "a signal" if is_cleared and not words(owner) & vocabulary.STOP_FLAG else None
         if last_name(call.func) not in waiting.RUNNERS:
             return None
         for given in call.args:
@@ -228,7 +239,8 @@ class Effects:
         return next((what for what, names in waiting.WAITING_METHODS.items() if re.match(names, name)), None)
 
     def sleeps(self, call: ast.Call, scope: Scope) -> bool:
-        return any(re.match(waiting.SLEEP, found.path) for found in self.inference.callees(call, scope).externals)
+        paths = (found.path for found in self.inference.callees(call, scope).externals)
+        return any(re.match(waiting.SLEEP, path) for path in paths) or (_signal(call) and bool(arguments(call)))
 
     def is_own_guard(self, node: ast.expr, scope: Scope) -> bool:
         """Whether this is a function of loopfuse's guard."""

@@ -12,17 +12,19 @@ QUEUE = r"^(queue|asyncio|multiprocessing|janus)\.[\w.]*Queue\(\)\.(\w+\.)?get$"
 # What a method waits for, by its name, on an object that cannot be traced or belongs to a library.
 WAITING_METHODS = {
     "a socket": r"^(a?recv\w*|a?receive(_\w+)?|accept|readline|readuntil|readexactly|listen|get_updates|getUpdates)$",
-    "a queue": r"^(b[lr]pop\w*|bzpop\w+|blmove|xread\w*|get_message|basic_get|consume|dequeue|pull|getone|getmany)$",
+    "a queue": r"^(b[lr]pop\w*|bzpop\w+|blmove|xread\w*|get_message|basic_get|consume|dequeue|getone|getmany)$",
     "a person": r"^(a?input|raw_input|prompt_async)$",
     "a schedule": r"^run_pending$",
 }
+SIGNALS = names("event condition cond cv signal wake wakeup notify ready")
 CONSOLES = frozenset({"console", "io", "ui", "cli", "terminal", "user", "builtins", "st"})
 QUEUE_NOUNS = frozenset({"queue", "q", "inbox", "mailbox", "channel", "consumer"})
 # The project's own helpers that are named for waiting, whose bodies are often a user interface's callbacks.
 WAITING_HELPERS = (
     r"^_*(a?(get|read|ask|prompt|request|wait_for|await)_(\w+_)?(user|human)(_(input|message|response|prompt|query|"
     r"feedback|reply))?|(get|read|wait_for|prompt_for)_(\w+_)?input(_async)?|wait_for_\w*(message|event|task|work|"
-    r"request|job|wake\w*|speech|key\w*)s?|listen(_for_\w+)?|take_?[cC]ommand|record_audio)$"
+    r"request|job|wake\w*|speech|key\w*)s?|listen(_for_\w+)?|prompt_for_\w+|wait_for_\w*(approval|confirmation)|"
+    r"take_?[cC]ommand|record_audio)$"
 )
 ENDLESS_SOURCES = names(
     """stdin websocket ws socket consumer subscription pubsub listen iter_text iter_json iter_bytes watch queue"""

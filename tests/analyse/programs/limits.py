@@ -358,3 +358,31 @@ def tries_each_backend(backend, choose):
         except Exception:
             tried.add(backend)
             backend = choose(tried)
+
+
+class Iterations:
+    def next(self, max_iterations=10):
+        number = len(self.done) + 1
+        if number > max_iterations:
+            raise Spent
+        self.done.append(reply := ask())
+        return reply
+
+
+def counted_by_the_runner(runner: Iterations):
+    while runner.next().tool_calls:  # is: bounded
+        pass
+
+
+def numbered(done, max_iterations=10):
+    meta = Meta(iteration=len(done) + 1)
+    if meta.iteration > max_iterations:
+        raise Spent
+    done.append(reply := ask())
+    return reply
+
+
+def counted_in_a_record():
+    done = []
+    while numbered(done).tool_calls:  # is: bounded
+        pass

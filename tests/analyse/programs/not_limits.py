@@ -239,3 +239,17 @@ def forever(function):
 @forever
 def decorated():
     return ask()
+
+
+class Window:
+    def trim(self):
+        while self.tokens > 1000:
+            self.drop_oldest()
+
+    def run(self):
+        while True:  # is: unbounded agent
+            self.trim()
+            reply = ask()
+            self.tokens += reply.size
+            if not reply.tool_calls:
+                return

@@ -146,3 +146,29 @@ def yields_while_there_are_results(conversation, turn):
             results.append(part)
         if results:
             turn = Turn(results)
+
+
+class Dispatcher:
+    def woken(self):
+        while self.running:  # is: paced
+            self.wake_event.wait(timeout=30)
+            self.wake_event.clear()
+            ask()
+
+    def between_checks(self):
+        while not self.stop.wait(60):  # is: paced
+            ask()
+
+    def merely_pausable(self):
+        while True:  # is: unbounded agent
+            self.pause_event.wait()
+            if not ask().tool_calls:
+                return
+
+
+def session_after_session(max_sessions=None):
+    n = 0
+    while max_sessions is None or n < max_sessions:  # is: unbounded sentinel
+        n += 1
+        ask()
+        time.sleep(1)

@@ -34,6 +34,7 @@ _CALLED = re.compile(r"\b(\w+)\(")
 _OWN_CALL = re.compile(r"self\.(\w+)\(")
 _SETS_ANY = re.compile(r"setattr\(|super\(|\.clear\(")
 _NAME = re.compile(r"\w+")
+_STEPS = frozenset({"step", "steps", "turn", "turns", "iteration", "iterations", "round", "rounds", "calls"})
 _COUNTS = vocabulary.LIMIT | vocabulary.COUNTER | vocabulary.MONEY | vocabulary.TOKENS
 
 
@@ -43,6 +44,7 @@ class _Traits(NamedTuple):
     compared: frozenset[str]  # the names in its comparisons
     matters: bool  # it waits, or watches the clock, whatever else is drawn
     checks: bool  # it tests a count that it is given, sleeps or exits
+    limits_steps: bool  # it compares a count of steps with a limit, wherever that count is kept
 
 
 def _traits(text: str) -> _Traits:
@@ -53,6 +55,7 @@ def _traits(text: str) -> _Traits:
         frozenset(name for line in lines for name in _NAME.findall(line)),
         bool(_WAITS.search(text)) or any(_CLOCK.search(line) for line in lines),
         any(words(line) & _COUNTS for line in lines) or "sleep(" in text or "exit(" in text,
+        any(words(line) & vocabulary.LIMIT and words(line) & _STEPS for line in lines if "while " not in line),
     )
 
 
@@ -84,12 +87,17 @@ class Callees:
         if function not in self._below:
             reaches = self.reach.reaches(function)
             called = " ".join(_CALLED.findall(function.text.partition(":\n")[2])) if not reaches else ""
-            calls = function.contents.calls if reaches or words(called) & vocabulary.BOOKKEEPING else ()
+            calls = (
+                function.contents.calls
+                if reaches or words(called) & vocabulary.BOOKKEEPING or function.text.count("def ") > 1
+                else ()
+            )
             self._below[function] = [
                 callee
                 for call in calls
                 if self.reach.link(call, function)
                 or words(last_name(call.func)) & vocabulary.BOOKKEEPING
+                or any(inner.name == last_name(call.func) for inner in function.contents.nested.values())
                 or (reaches and last_name(getattr(call.func, "value", call)) == function.receiver)
                 for callee in self.of(call, function)
             ]
@@ -132,7 +140,7 @@ class Callees:
             keeps_count = found.compared & counters or (found.updated | found.assigned) & counters
             sets_flag = found.assigned & tested and (function in near or not near.isdisjoint(callers[function]))
             is_check = function in near and not self.reach.reaches(function) and found.checks
-            if found.matters or keeps_count or sets_flag or is_check:
+            if found.matters or (found.limits_steps and function in near) or keeps_count or sets_flag or is_check:
                 wanted.add(function)
         pending = list(wanted)
         while pending:

@@ -7,11 +7,13 @@ import ast
 from loopfuse.analyse.flow.graph import Label, Node, plain, prefixes
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.termination import Keep, Termination
+from loopfuse.analyse.reach import Link
 from loopfuse.analyse.syntax import arguments, last_name, source, spelling, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
 
 _MOST_DOUBTS = 8
+_NEAR = 4
 _SHORT_SLEEP = 10
 _ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
@@ -148,11 +150,21 @@ def _consults_visited(analysis: Termination, node: Node) -> bool:
     assert isinstance(node.syntax, ast.expr)
     keys = [] if analysis.taint.decides(node) else node.frame.reads(node.syntax)
     for key in keys:
-        for write in analysis.measures.writes.get(key, ()):
-            if write.change == "grow" and (write.called == "add" or words(key) & vocabulary.VISITED):
-                return True
+        writes = analysis.measures.writes.get(key, [])
+        grows = {
+            each
+            for each in writes
+            if each.change == "grow" and (each.called == "add" or words(key) & vocabulary.VISITED)
+        }
+        if grows and not _goes_round_without(analysis, grows):
+            return True
+        for write in writes:
             keys += [read for read in (write.frame.reads(write.value) if write.value else ()) if read not in keys]
     return False
+
+
+def _goes_round_without(analysis: Termination, nodes: set[Node]) -> bool:
+    return bool(analysis.whole.cycles(lambda node, label: node not in nodes and label != "unlikely"))
 
 
 def withdraws_tools(analysis: Termination) -> Node | None:
@@ -237,12 +249,30 @@ def service_pace(analysis: Termination, region: Region, has_limit: bool) -> tupl
     sleeps = region.having("sleep")
     if sleeps and not region.cycles(lambda node, label: node.kind != "sleep" and label not in ("raise", "unlikely")):
         succeeds = whole.cycles(lambda _, label: label not in ("raise", "unlikely"))
-        if succeeds and not (_feeds_itself(analysis, region) and all(map(_is_short, sleeps))):
+        is_an_agent = _feeds_itself(analysis, region) or any(
+            analysis.switched_off(g, by_guard=True) for g in analysis.gauges if g.trend.progress
+        )
+        if succeeds and not (is_an_agent and all(map(_is_short, sleeps))):
             return sleeps[0], "It runs on a schedule, and nothing that the model says keeps it going."
     yields = [node for node in region.having("yield") if node.frame.depth == 0]
     if yields and not _feeds_itself(analysis, region):
         return yields[0], "It is an endless generator, which makes an item only when its consumer asks."
     return None
+
+
+def is_distant_service(analysis: Termination, region: Region, way: list[Link]) -> bool:
+    """Whether nothing ends a loop but a stop flag, and the model is so far off that work may be awaited on the way."""
+    is_distant = len(way) > _NEAR or any(link.handed for link in way[1:])
+    whole = next(each for each in analysis.whole.cycles() if each.edges.keys() & region.edges.keys())
+    finishing = _can_finish(analysis, whole)
+    exits = [node for node, _, target in whole.exits() if target in finishing]
+    is_service = all(node.kind == "test" and _named(node.syntax) & vocabulary.STOP_FLAG for node in exits)
+    return (
+        is_distant
+        and is_service
+        and not any(map(analysis.taint.decides, exits))
+        and not _feeds_itself(analysis, region)
+    )
 
 
 def _can_finish(analysis: Termination, region: Region) -> set[int]:

@@ -220,7 +220,8 @@ class Measures:
             trend.copies = copies
         others = [node for node in writes if node not in moves]
         # A new object in place of the one that held the counter starts the count again.
-        owners = {prefix for member in family for prefix in prefixes(member)[:-1]} - family
+        counted = {node.key for node in moving} or family
+        owners = {prefix for member in counted for prefix in prefixes(member)[:-1]} - family
         replaced = [n for owner in sorted(owners) for n in self.writes.get(owner, ()) if n.change in ("set", "other")]
         if not trend.direction:
             return self._derived(trend, others, replaced)

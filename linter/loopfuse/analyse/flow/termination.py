@@ -18,7 +18,7 @@ from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.starts import starting_value
 from loopfuse.analyse.flow.states import States
 from loopfuse.analyse.flow.taint import Taint
-from loopfuse.analyse.syntax import source, variables, words
+from loopfuse.analyse.syntax import contains, source, variables, words
 from loopfuse.analyse.values import Value, Values, is_endless, number
 from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Unit
@@ -49,7 +49,13 @@ class Termination:
     def gauges(self) -> list[Gauge]:
         """Every test that has a moving or obscure side, whether or not the defaults let it run."""
         found = (self.measures.gauge(node) for node in reversed(self.graph.nodes) if node.kind == "test")
-        return [gauge for gauge in found if gauge and not gauge.trend.is_models]
+        return [gauge for gauge in found if gauge and not gauge.trend.is_models and not self._works_it_off(gauge)]
+
+    def _works_it_off(self, gauge: Gauge) -> bool:
+        """Whether a test heads an inner loop that runs while a measure is over its limit, as trimming does."""
+        inner = [loop for loop in gauge.test.frame.scope.contents.loops if loop is not self.graph.site]
+        headers = [loop.test for loop in inner if isinstance(loop, ast.While)] if gauge.within == "false" else []
+        return any(contains(header, gauge.test.syntax) for header in headers)
 
     @cached_property
     def ways_out(self) -> set[tuple[Node, Label]]:

@@ -83,12 +83,22 @@ class Judge:
         if self.blank.shape == "loop" and (service := doubts.service_pace(self.analysis, region, bool(limits))):
             return self._paced(*service)
         cycle = diagnosis.unbounded(self.analysis, region, limits, self.blank)
+        if self.blank.shape == "loop" and cycle.fault == "agent" and self._is_distant_service(region):
+            return replace(
+                self.blank,
+                verdict="unknown",
+                reason="It runs until it is stopped, and may wait for work on the way to the model.",
+            )
         return replace(
             cycle,
             waits=diagnosis.new_requests(self.analysis),
             remaining=diagnosis.work_left(self.analysis, limits),
             other_limits=diagnosis.other_limits(self.analysis, limits, cycle.limit),
         )
+
+    def _is_distant_service(self, region: Region) -> bool:
+        ways = [self.reach.way_down(node.link) for node in region.having("request") if node.link]
+        return bool(ways) and doubts.is_distant_service(self.analysis, region, min(ways, key=len))
 
     def _paced(self, node: Node, reason: str) -> Cycle:
         return replace(self.blank, verdict="paced", reason=reason, evidence=(node.note("it waits here"),))
