@@ -53,6 +53,7 @@ class Framework(NamedTuple):
     toolless: str = ""  # an option that takes the built-in tools away when it is empty
     members: str = ""  # the options that hold other agents
     hooks: str = ""  # the options that take the project's own code, which can stop a run
+    pauses: str = ""  # the options with which a run stops at each lap, until it is resumed
     decoys: tuple[tuple[Knob, str], ...] = ()  # what looks like a limit, and what really happens
     structure: Structure = ""
     calls_per_step: float | None = 1  # None where its members make the calls
@@ -113,6 +114,7 @@ _PREBUILT = _LANGGRAPH._replace(
     tools="tools",
     tools_position=1,
     hooks="pre_model_hook post_model_hook",
+    pauses="interrupt_before interrupt_after",
     structure="",
     calls_per_step=0.5,
     finish="",

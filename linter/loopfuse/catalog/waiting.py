@@ -21,7 +21,8 @@ CONSOLES = frozenset({"console", "io", "ui", "cli", "terminal", "user", "builtin
 QUEUE_NOUNS = frozenset({"queue", "q", "inbox", "mailbox", "channel", "consumer"})
 # The project's own helpers that are named for waiting, whose bodies are often a user interface's callbacks.
 WAITING_HELPERS = (
-    r"^_*(a?(get|read|ask|prompt|request|wait_for|await)_(\w+_)?(user|human)(_(input|message|response|prompt|query|"
+    r"^(?!.*_(last|latest|first|previous|recent|current)_)"  # those look in a history
+    r"_*(a?(get|read|ask|prompt|request|wait_for|await)_(\w+_)?(user|human)(_(input|message|response|prompt|query|"
     r"feedback|reply))?|(get|read|wait_for|prompt_for)_(\w+_)?input(_async)?|wait_for_\w*(message|event|task|work|"
     r"request|job|wake\w*|speech|key\w*)s?|listen(_for_\w+)?|prompt_for_\w+|wait_for_\w*(approval|confirmation)|"
     r"take_?[cC]ommand|record_audio)$"

@@ -150,6 +150,6 @@ class Ceilings:
             for method in self.framework.runs.split() if knob.on == "run" else [knob.on]:
                 for call, receiver in self.sites.receivers(method):
                     is_stray = not call.scope.module.is_test and not self.sites.sites_of([receiver])
-                    if is_stray and (reading := self.sites.options.read(call, knob)).state == "on":
+                    if is_stray and (reading := self.sites.options.read(call, knob)).state in ("on", "hidden"):
                         return reading.notes()[0]
         return None

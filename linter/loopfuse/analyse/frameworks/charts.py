@@ -31,6 +31,7 @@ class Step:
     following: list[str] = field(default_factory=list)
     routers: list[Router] = field(default_factory=list)
     asks: bool = False  # whether it calls a model in a way that its functions do not show
+    runs_tools: bool = False
     waits: bool = False
 
 
@@ -40,6 +41,7 @@ class Chart:
     start: str = ""
     entered: set[str] = field(default_factory=set)  # the steps that some edge is known to lead to
     reducers: set[str] = field(default_factory=set)  # the keys of the state to which an update is added
+    is_list: bool = False  # whether the state is a list of messages, to which each step adds
     # Where each step returns an object whose class picks the next step, and whose fields are that step's state.
     by_class: bool = False
 

@@ -29,7 +29,7 @@ class Drawing(CallBuilder):
         """Draw some steps, and return the node at which each starts. Every other step is a way out."""
         self.chart, self.labels = chart, labels
         self.successors: dict[str, list[str]] = {name: [] for name in names}
-        self.asking: dict[str, list[Node]] = {}
+        self.drawn: dict[str, list[Node]] = {}
         self.fanned: set[str] = set()  # the steps of which any number may run at once
         self.lost: list[Node] = []  # changes to the state that the framework does not keep
         self._kept: set[str] | None = None
@@ -37,8 +37,11 @@ class Drawing(CallBuilder):
         for name in names:
             self._step, first = chart.steps[name], len(self.nodes)
             self.entries[name].edges = [(self._whole(self._step), "")]
-            self.asking[name] = [node for node in self.nodes[first:] if node.kind == "request"]
+            self.drawn[name] = self.nodes[first:]
         return self.entries
+
+    def asking(self, name: str) -> list[Node]:
+        return [node for node in self.drawn[name] if node.kind == "request"]
 
     def _at(self, written: Expr) -> tuple[ast.expr, Frame]:
         return written.node, Frame(self.defaults.reader(written.scope))
@@ -56,6 +59,8 @@ class Drawing(CallBuilder):
             ways += [self._function(each, self.done, _ROUTE) for each in router.functions]
             ways += [self._target(label) for label in self._possible(frame.scope)] if not router.functions else []
         following = self._either(syntax, frame, ways)
+        if self.chart.is_list:
+            following = self.write(STATE, syntax, None, following, self.leaving(frame), "grow")
         self._router = step.own
         if step.own.functions:
             following = self._either(syntax, frame, [self._function(f, following, _UPDATE) for f in step.own.functions])
@@ -107,7 +112,7 @@ class Drawing(CallBuilder):
             return self._update(value, self._route(value, context), context, is_final=False)
         if key in (_UPDATE, STATE):
             return self._update(value, following, context, is_final=key == _UPDATE)
-        return super().store(key, syntax, self._spelt_out(value, context.frame), following, context)
+        return super().store(key, syntax, self._spelt_out(_bare(value), context.frame), following, context)
 
     def node(self, kind: Kind, syntax: ast.AST, frame: Frame, following: Node | None = None) -> Node:
         if kind == "test" and isinstance(syntax, ast.Compare) and not isinstance(syntax.ops[0], ORDERED):
@@ -272,12 +277,13 @@ class Drawing(CallBuilder):
     def _possible(self, scope: Scope) -> list[Label]:
         """Where a router may lead when its value cannot be followed. A step that no edge enters must be one."""
         router, steps = self._router, self.chart.steps
-        if router.table or router.declared:
+        if router.table or (router.declared and all(label in (*steps, END) for label in router.declared)):
             return list(router.table or router.declared)
         listed = (
             part for each in scope.body for part in walk(each) if isinstance(part, ast.List | ast.Tuple | ast.Set)
         )
         named = [getattr(item, "value", None) for part in listed for item in part.elts] if scope.is_function else []
+        named += router.declared
         return [name for name in steps if name in named or (name not in self.chart.entered and name != self._step.name)]
 
     def _target(self, label: Label) -> Node:
@@ -299,6 +305,16 @@ class Drawing(CallBuilder):
 def _update_of(returned: ast.expr) -> ast.expr:
     is_command = isinstance(returned, ast.Call) and last_name(returned) == "Command"
     return (keyword(returned, "update") or ast.Dict([], [])) if is_command else returned  # type: ignore[arg-type]
+
+
+def _bare(value: ast.expr) -> ast.expr:
+    """`state.get("n")` for `int(state.get("n") or 0)`."""
+    match value:
+        case ast.Call(func=ast.Name(id="int"), args=[inner]) | ast.BoolOp(ast.Or(), [inner, ast.Constant(value=0)]):
+            return _bare(inner) if variable(_bare(inner)) else value
+        case ast.BinOp(op=ast.Add() | ast.Sub()) if _bare(value.left) is not value.left:
+            return ast.copy_location(ast.BinOp(_bare(value.left), value.op, value.right), value)
+    return value
 
 
 def _is_table(value: ast.expr, frame: Frame) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from math import ceil
 
 from loopfuse.analyse.flow.calls import CallBuilder
+from loopfuse.analyse.flow.diagnosis import live_limits
 from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
-from loopfuse.analyse.frameworks.charts import Chart, Labels
+from loopfuse.analyse.frameworks.charts import END, Chart, Labels
 from loopfuse.analyse.frameworks.drawing import ORDERED, STATE, Drawing
 from loopfuse.analyse.frameworks.outcomes import Outcome, worst
 from loopfuse.analyse.frameworks.sites import Site, Sites
@@ -36,12 +37,19 @@ class GraphJudge:
         root = Frame(tools.defaults.reader(self.site.call.scope))
         whole = Drawing(tools.callees, tools.raising, root, set(), 0, sys.maxsize)
         whole.steps(self.chart, self.labels, list(steps))
-        if not any(whole.asking.values()):
-            return None
         groups = [sorted(group, key=list(steps).index) for group in strong_components(whole.successors)]
-        groups = [group for group in groups if any(whole.asking[name] for name in group)]
+        # Only a model asks for tools, even where its call cannot be seen.
+        silent = [steps[name] for group in groups if not any(map(whole.asking, group)) for name in group]
+        if unseen := next((step for step in silent if step.runs_tools), None):
+            unseen.asks = True
+            return self.outcome()
+        if not any(map(whole.asking, steps)):
+            return None
+        groups = [group for group in groups if any(whole.asking(name) for name in group)]
         cycles = [self._judged(group, whole) for group in groups]
         once = replace(self.blank, verdict="bounded", reason="No cycle of the graph calls a model.", passes=1)
+        if not cycles and not self._is_whole(whole):
+            once = replace(self.blank, reason="Some of the graph's nodes or edges could not be read.")
         cycle = worst(cycles or [once])
         laps = {name: each.passes for group, each in zip(groups, cycles, strict=True) for name in group}
         visits = {
@@ -56,19 +64,26 @@ class GraphJudge:
             if name not in whole.fanned
             for function in steps[name].own.functions
         ]
-        first = next(node for name in (*(groups[0] if groups else ()), *steps) for node in whole.asking[name])
+        first = next(node for name in (*(groups[0] if groups else ()), *steps) for node in whole.asking(name))
         calls = tools.reach.notes(first.link) if first.link else (first.note("the model call"),)
-        ratio = max((ceil(len(group) / sum(bool(whole.asking[n]) for n in group)) for group in groups), default=1)
+        ratio = max((ceil(len(group) / sum(bool(whole.asking(n)) for n in group)) for group in groups), default=1)
         counted = sum((each.passes or 0) * len(group) for group, each in zip(groups, cycles, strict=True))
-        is_own = all(node.link for nodes in whole.asking.values() for node in nodes)
+        is_own = all(node.link for name in steps for node in whole.asking(name))
         cycle = replace(
             cycle, calls=calls, visits=tuple(visits.items()), has_tools=bool(groups), requests=0 if is_own else None
         )
         return Outcome(cycle, ratio, len(steps) - len(laps) + counted, repeated)
 
+    def _is_whole(self, drawing: Drawing) -> bool:
+        """Whether every edge that was read joins steps that were read, and every step is entered."""
+        reached = {name for targets in drawing.successors.values() for name in targets} | self.chart.entered
+        return reached - {END} == set(self.chart.steps) or self.chart.by_class
+
     def _judged(self, names: list[str], whole: Drawing) -> Cycle:
         start = next((name for name in names if self._is_entered(name, names, whole)), names[0])
         heads = _heads(start, {name: [n for n in whole.successors[name] if n in names] for name in names})
+
+        drawings: dict[int, Drawing] = {}
 
         def draw(builder: CallBuilder, root: Frame) -> Graph:
             assert isinstance(builder, Drawing)
@@ -76,12 +91,15 @@ class GraphJudge:
             for name in heads:
                 entries[name].kind = "head"
             self.lost = _forget(builder)
+            drawings[id(builder.nodes)] = builder
             _settle(builder.nodes)
             return Graph(entries[start], builder.nodes, starts=_starts(builder.nodes))
 
         cycle, judge = self.tools.judge(self.site.call.scope, draw, self.blank, Drawing)
         cycle = replace(cycle, repeats="agent", waits=(), remaining=None)
         shown = ", ".join(f"`{name}`" for name in names[:4]) + (" and more" if names[4:] else "")
+        if cycle.verdict == "paced" and not judge.analysis.whole.having("wait"):
+            return replace(cycle, verdict="unknown", reason=f"What ends the laps of {shown} could not be followed.")
         if cycle.verdict != "unbounded":
             return cycle
         if counting := self._counts_history(judge):
@@ -91,6 +109,9 @@ class GraphJudge:
         if lost := next((node for node in self.lost if node.key in tested), None):
             reason = f"`{plain(lost.key)}` is changed but not returned by a node, so the graph forgets it."
             return replace(cycle, reason=reason, evidence=(lost.note("this change is lost"), *self._edges(names)))
+        if cycle.fault == "leaky" and cycle.limit and _may_count(judge, drawings[id(judge.analysis.graph.nodes)]):
+            reason = f"`{cycle.limit.measure}` is counted on some ways through a node, which may be all that go round."
+            return replace(self.blank, reason=reason, evidence=cycle.evidence[:1])
         is_plain = cycle.fault not in ("leaky", "sentinel")
         reason = f"Nothing counts the laps of the cycle through {shown}." if is_plain else cycle.reason
         return replace(cycle, reason=reason, evidence=(*self._edges(names), *cycle.evidence))
@@ -105,13 +126,16 @@ class GraphJudge:
         return [scope.note(node, f"chooses what follows `{name}`") for name, (node, scope) in routers[:4]]
 
     def _counts_history(self, judge: Judge) -> Node | None:
-        """A test of how many messages of some kind there are, which may rise on every lap."""
+        """A test of a count that may rise on every lap: one of some messages, or one that no drawn step writes."""
         for node in judge.runaway.having("test") if judge.runaway else ():
             test = node.syntax
             if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], ORDERED):
                 continue
             if getattr(test.comparators[0], "value", None) in (0, 1):
                 continue
+            unmoved = {key for key in node.frame.reads(test) if key.startswith(STATE)} - judge.analysis.states.written
+            if any(words(key) & vocabulary.COUNTER and not words(key) & vocabulary.LIMIT for key in unmoved):
+                return node
             written: list[ast.AST] = [test]
             for _ in range(2):
                 reads = [read for part in written for _, read in variables(part) if isinstance(read, ast.Name)]
@@ -122,6 +146,18 @@ class GraphJudge:
                 if isinstance(part, ast.comprehension) or (isinstance(part, ast.Call) and last_name(part) == "count"):
                     return node
         return None
+
+
+def _may_count(judge: Judge, drawing: Drawing) -> bool:
+    """Whether a limit leaks only by a branch that skips its count. A router often tests the same thing again."""
+    analysis = judge.analysis
+    moves = {node for gauge in live_limits(analysis) for node in gauge.trend.progress}
+    counting = {drawing.entries[name] for name, nodes in drawing.drawn.items() if not moves.isdisjoint(nodes)}
+    if analysis.runaway(lambda node, label: node not in counting and label != "unlikely" and node.kind != "wait"):
+        return False
+    region = analysis.runaway(lambda node, label: label not in ("raise", "unlikely") and node.kind != "wait")
+    tests = {gauge.test for gauge in live_limits(analysis)}
+    return region is not None and not region.cycles(lambda node, _: node not in tests)
 
 
 def _heads(start: str, successors: dict[str, list[str]]) -> set[str]:

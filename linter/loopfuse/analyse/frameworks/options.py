@@ -101,6 +101,7 @@ class Options:
                 found.hidden.append(origin)
             elif isinstance(node, ast.Dict) or (isinstance(node, ast.Call) and name[:1].isupper()):
                 self._in_holder(origin, key, found, hops)
+                found.hidden += [origin] if self.origins.is_extended(origin) else []
             elif isinstance(node, ast.BinOp):
                 for side in (node.left, node.right):
                     self._inside(Expr(side, scope), key, found, hops - 1)

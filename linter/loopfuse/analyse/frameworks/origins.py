@@ -12,7 +12,7 @@ from typing import NamedTuple
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.scopes import Binding, Expr, Scope
-from loopfuse.analyse.syntax import contains, last_name, start, walk
+from loopfuse.analyse.syntax import contains, last_name, spelling, start, walk
 from loopfuse.analyse.tracing import bindings_of, through_imports
 from loopfuse.catalog.frameworks import FLUENT
 from loopfuse.catalog.python import PROPERTIES
@@ -20,7 +20,11 @@ from loopfuse.index.summary import blocks
 
 _DEEPEST = 30
 _MOST_ORIGINS = 40
-_SAME_VALUE = {"cast": 1, "deepcopy": 0, "list": 0, "tuple": 0, "enter_async_context": 0, "enter_context": 0}
+# Calls whose result is one of their arguments, or as good as it.
+_SAME_VALUE = {
+    "cast": 1,
+    **dict.fromkeys(("deepcopy", "list", "tuple", "enter_async_context", "enter_context", "run_until_complete"), 0),
+}
 Chain = tuple[Expr, ...]  # the fluent calls that were made on an object, last first, and then its origin
 
 
@@ -94,7 +98,8 @@ class Origins:
         yield from (origin for argument in passed for origin in self.of(*argument))
         if binding.value:
             yield from self.of(binding.value, function.parent or function)
-        if not passed and not self.inference.callers(function):
+        callers = self.inference.callers(function)
+        if not callers or (not passed and any(each.arg is None for c in callers for each in c.call.keywords)):
             yield use
 
     def _unpacked(self, binding: Binding, value: Expr) -> list[Expr]:
@@ -121,7 +126,7 @@ class Origins:
             yield from self._stored(name, owner)
 
     def _result(self, call: ast.Call, scope: Scope) -> Iterator[Expr]:
-        name = last_name(call.func)
+        name = "run_until_complete" if spelling(call.func) == "asyncio.run" else last_name(call.func)
         if len(call.args) > _SAME_VALUE.get(name, len(call.args)):
             yield from self.of(call.args[_SAME_VALUE[name]], scope)
         elif functions := self.functions(call, scope):
@@ -170,23 +175,24 @@ class Origins:
                     pass
                 case _:
                     found.append(Expr(node, scope))
-            found += self._added(node, scope, hops)
+            if isinstance(node, ast.List) and hops:
+                changes = self._changes(Expr(node, scope), r"\.(append|extend|insert)\(| \+=")
+                found += [added for where, line in changes for added in self._growth(where, line, hops)]
         return list(dict.fromkeys(found))
 
-    def _added(self, display: ast.expr, scope: Scope, hops: int) -> list[Expr]:
-        """What is later appended to a list, through the name to which it was first assigned."""
-        tables = (scope.contents.bindings, scope.contents.attributes) if isinstance(display, ast.List) and hops else ()
-        names = [name for table in tables for name, found in table.items() if any(b.value is display for b in found)]
-        added = []
-        for name in names:
-            for line, _, after in scope.module.lines_with(name):
-                for where in scope.module.scope.at_line(line)[:1] if re.match(r"\.(app|ext|ins)| \+=", after) else ():
-                    added += [
-                        each
-                        for each in self._growth(where, line, hops)
-                        if where is scope or not where.is_function or name not in where.contents.bindings
-                    ]
-        return added
+    def _changes(self, display: Expr, pattern: str) -> Iterator[tuple[Scope, int]]:
+        """The lines on which a pattern follows the name to which a display was assigned."""
+        node, scope = display
+        for table in (scope.contents.bindings, scope.contents.attributes):
+            for name in [name for name, found in table.items() if any(binding.value is node for binding in found)]:
+                is_local = scope.is_function and table is scope.contents.bindings
+                for line, _, after in scope.module.lines_with(name):
+                    if re.match(pattern, after) and (not is_local or scope.first_line <= line <= scope.last_line):
+                        yield scope.module.scope.at_line(line)[0], line
+
+    def is_extended(self, table: Expr) -> bool:
+        """Whether a dict gets entries later whose keys are not written out."""
+        return any(self._changes(table, r"""\[[^"'].*\] *=[^=]|\.update\((\*\*|[\w.]+[)(\[])| \|= \w"""))
 
     def _growth(self, scope: Scope, line: int, hops: int) -> Iterator[Expr]:
         for table in (scope.contents.bindings, scope.contents.attributes):

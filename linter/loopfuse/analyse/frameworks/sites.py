@@ -64,11 +64,14 @@ class Sites:
         )
 
     @cached_property
+    def _found(self) -> list[Site]:
+        return [site for row in FRAMEWORKS if self.imports(row.packages) for site in self._sites(row)]
+
+    @cached_property
     def all(self) -> list[Site]:
-        found = [site for row in FRAMEWORKS if self.imports(row.packages) for site in self._sites(row)]
-        for site in found:
+        for site in self._found:
             site.runs = self._runs(site)
-        return found
+        return self._found
 
     def _sites(self, framework: Framework) -> Iterator[Site]:
         inference = self.tools.inference
@@ -150,13 +153,21 @@ class Sites:
         if method == "()":
             links = (link for links in self.tools.reach.links.values() for link in links.values())
             calls = [(link.call, link.scope) for link in links if link.request and link.request.path.endswith("()")]
+            calls += [use for site in self._found if "()" in site.framework.runs for use in self._calls_by_name(site)]
             runners = (use for name in (*RUNNERS, "run") for use in self.tools.inference.uses(name))
             calls += [(inner, scope) for call, scope in runners if (inner := deferred(call))]
-            yield from ((Expr(call, scope), Expr(call.func, scope)) for call, scope in calls)
+            yield from ((Expr(call, scope), Expr(call.func, scope)) for call, scope in dict.fromkeys(calls))
             return
         for call, scope in self.tools.inference.uses(method):
             if isinstance(call.func, ast.Attribute):
                 yield Expr(call, scope), Expr(call.func.value, scope)
+
+    def _calls_by_name(self, site: Site) -> Iterator[tuple[ast.Call, Scope]]:
+        """The calls of whatever has the name to which the object is assigned."""
+        for node, scope in site.made:
+            for name, bindings in (*scope.contents.bindings.items(), *scope.contents.attributes.items()):
+                if any(binding.value is node for binding in bindings):
+                    yield from self.tools.inference.uses(name, scope.module)
 
     def holders(self, site: Site) -> list[Site]:
         """The teams and agents that have this one as a member."""

@@ -106,6 +106,8 @@ class Structure:
         if (framework.tools and not self.tools) or self._is_disarmed():
             reason = "It has no tools, so it asks the model once."
             return Outcome(replace(blank, verdict="bounded", reason=reason, passes=1, requests=1))
+        if paused := next((name for name in framework.pauses.split() if self.options.is_filled(call, name)), None):
+            return Outcome(replace(blank, verdict="paced", reason=f"`{paused}` pauses the run on every lap."))
         visits = tuple((function.place(), None) for function in dict.fromkeys(self.functions))
         reason = "It goes on for as long as the model asks for more."
         cycle = replace(blank, verdict="unbounded", reason=reason, has_tools=True, visits=visits)

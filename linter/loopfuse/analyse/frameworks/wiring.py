@@ -11,14 +11,17 @@ from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import contains, keyword, last_name, walk
 
 Row = dict[str, Expr]  # the values of a `for` loop's variables on one pass
+_UNREAD = "?"  # stands for the steps of a table that is filled in later
 
 
 class Wiring:
-    def __init__(self, sites: Sites, site: Site) -> None:
+    def __init__(self, sites: Sites, site: Site, outer: tuple[Site, ...] = ()) -> None:
         self.sites, self.site = sites, site
         self.origins, self.inference = sites.origins, sites.tools.inference
         self.labels = Labels(sites.tools, sites.origins)
         self.chart = Chart()
+        self.outer = outer  # the graphs of which this one is a node
+        self._gathering: list[str] = []  # the ends of edges that a loop adds from steps that it does not name
 
     def langgraph(self) -> Chart:
         for first, second, destinations in self._calls("add_node", "node key", "action", "destinations"):
@@ -32,11 +35,18 @@ class Wiring:
         for sources, target in self._calls("add_edge", "start_key", "end_key"):
             for name in self._names(sources) if target else ():
                 self._connect(str(name), self.labels.name(target or self.site.call))
+            if sources and target and self._is_unnamed(sources):
+                self._gathering.append(self.labels.name(target))
         for (entry,) in self._calls("set_entry_point", "key"):
             for name in self._names(entry):
                 self._connect(START, str(name))
-        for source, path, table in self._calls("add_conditional_edges", "source", "path condition", "path_map"):
+        mapping = "path_map conditional_edge_mapping"
+        routes = list(self._calls("add_conditional_edges", "source start_key", "path condition", mapping))
+        routes += [[None, *given] for given in self._calls("set_conditional_entry_point", "path condition", mapping)]
+        for source, path, table in routes:
             router = path and self._router(path, table)
+            if router and (not source or self.labels.name(source) == START):
+                self.chart.entered.update(self._returned(router))
             if router and source and (routed := self.chart.steps.get(self.labels.name(source))):
                 routed.routers.append(router)
                 routed.asks |= last_name(router.written.node) == "tools_condition" and not routed.own.functions
@@ -45,7 +55,9 @@ class Wiring:
                 paused = [n for value in self.sites.options.given(use.call, option).values for n in self._names(value)]
                 for step in self.chart.steps.values():
                     step.waits |= step.name in paused or "*" in paused
+        self._connect_unnamed()
         self.chart.reducers = self._reducers()
+        self.chart.is_list = last_name(self.site.call.node) == "MessageGraph"
         return self.chart
 
     def edges(self) -> list[tuple[str, str, Expr]]:
@@ -146,14 +158,16 @@ class Wiring:
         return self._add(self._name_of(item), item)
 
     def _add(self, name: str, action: Expr) -> Step:
-        is_agent = bool(self.sites.sites_of([action]))
-        functions = [] if is_agent else self.origins.project_functions(*action)
+        agents = self.sites.sites_of([action])
+        functions = [] if agents else self.origins.project_functions(*action)
         step = self.chart.steps.setdefault(name, Step(name, action, Router(action)))
         step.own.functions += [function for function in functions if function not in step.own.functions]
         step.own.declared += self.labels.declared(functions)
         is_chain = any(isinstance(node, ast.BinOp) for node, _ in self.origins.of(*action))
         is_model = self.sites.tools.effects.is_callable_model(self.inference.infer(*action))
-        step.asks |= is_agent or (not functions and (is_chain or is_model))
+        step.asks |= bool(agents) or (not functions and (is_chain or is_model))
+        step.waits |= any(map(self._pauses, agents))
+        step.runs_tools |= self._name_of(action) == "tools" and not functions
         return step
 
     def _connect(self, source: str, target: str) -> None:
@@ -163,23 +177,57 @@ class Wiring:
         elif source in self.chart.steps:
             self.chart.steps[source].following.append(target)
 
+    def _is_unnamed(self, source: Expr) -> bool:
+        bindings = source.scope.contents.bindings.get(getattr(source.node, "id", ""), ())
+        return any(binding.how == "iterate" for binding in bindings) and last_name(source.node) not in self.chart.steps
+
+    def _connect_unnamed(self) -> None:
+        """The steps in a list that cannot be read are those that would otherwise lead nowhere."""
+        for step in self.chart.steps.values():
+            if not (step.following or step.routers or step.own.declared):
+                step.following += [target for target in self._gathering if target != step.name]
+
+    def _pauses(self, inner: Site) -> bool:
+        if inner.framework.structure != "graph" or inner is self.site or inner in self.outer:
+            return False
+        steps = Wiring(self.sites, inner, (*self.outer, self.site)).langgraph().steps.values()
+        functions = (function.scope for step in steps for function in step.own.functions)
+        waits_for = self.sites.tools.effects.waits_for
+        return any(step.waits for step in steps) or any(waits_for(c, f) for f in functions for c in f.contents.calls)
+
     def _router(self, path: Expr, written: Expr | None) -> Router:
         functions = self.origins.project_functions(*path)
         router = Router(path, functions, None, self.labels.declared(functions))
         if last_name(path.node) == "tools_condition":
             router.declared = ["tools", END]
-        for node, scope in self.origins.of(*written) if written else ():
-            if isinstance(node, ast.Dict) and node.keys and all(node.keys):
+        for node, scope in self._merged(written) if written else ():
+            is_all = written and Expr(node, scope) in self.origins.of(*written)
+            if isinstance(node, ast.Dict) and node.keys and all(node.keys) and is_all:
                 keys = [Expr(key, scope) for key in node.keys if key]
                 labels = [(self.labels.constant(key) or [self.labels.name(key)])[0] for key in keys]
                 targets = [self.labels.name(Expr(value, scope)) for value in node.values]
                 router.table = {**(router.table or {}), **dict(zip(labels, targets, strict=True))}
+            elif isinstance(node, ast.Dict):
+                router.declared += [self.labels.name(Expr(value, scope)) for value in node.values] or [_UNREAD]
             elif isinstance(node, ast.DictComp):
                 router.declared += self._names(Expr(node.generators[0].iter, scope))
             elif isinstance(node, ast.List | ast.Tuple | ast.BinOp):
                 router.declared += map(self.labels.name, self.origins.elements(Expr(node, scope)))
         self.chart.entered.update(map(str, router.table.values() if router.table else router.declared))
         return router
+
+    def _returned(self, router: Router) -> Iterator[str]:
+        values = (Expr(value, each.scope) for each in router.functions for value in each.scope.contents.returns)
+        labels = (label for value in values for o in self.origins.of(*value) for label in self.labels.constant(o))
+        return map(str, labels if not router.table else ())
+
+    def _merged(self, table: Expr) -> list[Expr]:
+        found = []
+        for node, scope in self.origins.of(*table):
+            is_merge = isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr)
+            sides = [node.left, node.right] if isinstance(node, ast.BinOp) and is_merge else []
+            found += [origin for side in sides for origin in self.origins.of(side, scope)] or [Expr(node, scope)]
+        return found
 
     def _reducers(self) -> set[str]:
         found = set()
