@@ -50,11 +50,14 @@ def test_text_shows_the_code_the_calls_the_escaping_path_and_the_remedy(project)
     parts = [
         "agent.py:6:5: error[leaky-bound]\n",
         "    6 | while attempts < 3:\n      | ^^^^^^^^^^^^^^^^^^^\n",
-        "  How it reaches a model\n    agent.py:8  return int(ask(task))\n",
-        "    llm.py:7  return client.responses.create(",
+        "  How it reaches a model\n    agent.py:8  calls `ask`\n      | return int(ask(task))\n",
+        "    llm.py:7  ",
+        "      | return client.responses.create(",
         "  Why no limit holds\n",
-        "    agent.py:9  except ValueError:\n",
-        "    agent.py:12  continue\n",
+        "    agent.py:9  ",
+        "      | except ValueError:\n",
+        "    agent.py:12  ",
+        "      | continue\n",
         "  What to do\n",
         "Found 1 error",
     ]

@@ -65,3 +65,16 @@ def test_the_fixing_hook_stops_the_commit_so_that_the_fix_is_seen(project, hooke
     assert "_loopfuse" in (project / "agent.py").read_text()
     git(project, "add", "--all")
     assert try_commit({}).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["loopfuse", "loopfuse-fix"])
+def test_a_fix_cannot_be_committed_without_its_guard(project, hooked, name):
+    try_commit = hooked(name)
+    loopfuse(project, "fix")
+    assert try_commit({}).returncode == 0  # while no tracked file imports the copy
+    git(project, "add", "agent.py")
+    blocked = try_commit({})
+    assert blocked.returncode == 1
+    assert "untracked-guard" in blocked.stderr
+    git(project, "add", "_loopfuse")
+    assert try_commit({}).returncode == 0

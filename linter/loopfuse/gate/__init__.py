@@ -43,7 +43,13 @@ def review(
     jobs: int | None = None,
 ) -> Review:
     """`since` is a commit. The modules for each option are imported only when it is used."""
-    found, suppressed = standing(result, settings)
+    copies = [Path(path) for path, _ in result.skipped if f"/{path}".endswith("/_loopfuse/")]
+    further: list[Finding] = []
+    if tracked and copies and settings.enables("untracked-guard"):
+        from loopfuse.gate.copies import untracked_guards
+
+        further += untracked_guards(result, copies)
+    found, suppressed = standing(result, settings, further)
     left, counts = dict(enumerate(found)), {}
 
     def leave_out(reason: str, positions: set[int]) -> None:

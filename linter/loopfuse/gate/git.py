@@ -35,7 +35,7 @@ def tracked_files(paths: Collection[str]) -> set[str]:
     """Those of the paths that are committed or staged."""
     top = top_folder()
     known = set(_records(_git(top, "ls-files", "-z")))
-    return {path for path in paths if known & {relative(path, top), relative(os.path.realpath(path), top)}}
+    return {path for path in paths if relative(path, top) in known or relative(os.path.realpath(path), top) in known}
 
 
 def fork_point(ref: str) -> str:

@@ -1,6 +1,7 @@
 """Applies what a project says about its findings: comments, ignores by path, and severities."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from loopfuse.discover.patterns import Patterns
@@ -10,8 +11,8 @@ from loopfuse.model.settings import Settings
 from loopfuse.scan.result import ScanResult
 
 
-def standing(result: ScanResult, settings: Settings) -> tuple[list[Finding], int]:
-    """The findings that stand, in order, and how many were suppressed."""
+def standing(result: ScanResult, settings: Settings, further: Sequence[Finding] = ()) -> tuple[list[Finding], int]:
+    """The findings that stand, in order, and how many were suppressed. No comment suppresses the `further` ones."""
     found, about_comments = list(result.findings), list[Finding]()
     if result.directives:
         from loopfuse.gate.suppressions import suppress
@@ -27,6 +28,6 @@ def standing(result: ScanResult, settings: Settings) -> tuple[list[Finding], int
 
     found = list(filter(stands, found))
     suppressed = len(result.findings) - len(found)
-    found += filter(stands, about_comments)
+    found += filter(stands, (*about_comments, *further))
     found = [replace(f, severity=settings.severity[f.rule]) if f.rule in settings.severity else f for f in found]
     return sorted(found, key=lambda finding: (finding.place, finding.rule)), suppressed

@@ -62,7 +62,7 @@ def _next_steps(review: Review) -> list[str]:
         steps.append(f"`loopfuse fix` can fix {fixes[True]:,}{more}. `--diff` shows the changes first.")
     elif fixes[False]:
         steps.append(f"`loopfuse fix --unsafe` can fix {fixes[False]:,}. `--diff` shows the changes first.")
-    rules = sorted({finding.rule for finding in review.failing} - {"unreadable-file"})
+    rules = sorted({finding.rule for finding in review.failing if finding.calls or finding.evidence})
     if rules:
         rule = rules[0] if len(rules) == 1 else "RULE"
         steps.append(f"If a loop does end, say why above it: `# loopfuse: ignore[{rule}] reason`.")

@@ -31,4 +31,5 @@ def is_terminal(stream: TextIO) -> bool:
 def width() -> int:
     from shutil import get_terminal_size
 
-    return max(40, min(get_terminal_size((120, 0)).columns, 120))
+    unknown = 80 if sys.stdout.isatty() else 120  # pre-commit's terminal has no size
+    return max(40, min(get_terminal_size((unknown, 0)).columns, 120))

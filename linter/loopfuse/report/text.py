@@ -41,10 +41,16 @@ class _Page:
             yield style("  What to do", bold=True)
             yield from self.prose(remedy, 4)
 
-    def prose(self, text: str, indent: int) -> list[str]:
+    def prose(self, text: str, indent: int, hanging: int = 0) -> list[str]:
         lines = [visible(text)]
         if self.wraps:
-            lines = wrap(lines[0], self.width - indent, break_long_words=False, break_on_hyphens=False)
+            lines = wrap(
+                lines[0],
+                self.width - indent,
+                subsequent_indent=" " * hanging,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
         return [" " * indent + line for line in lines]
 
     def frame(self, place: Place, colour: str) -> Iterator[str]:
@@ -77,9 +83,11 @@ class _Page:
             yield style(f"  {title}", bold=True)
         for (path, line), on_line in groupby(notes, key=lambda note: note.place[:2]):
             where = visible(spell(Place(path, line), self.result))
-            code = _plain("".join(self.result.lines(path)[line - 1 : line]).strip())
-            yield f"    {style(where, 'cyan')}  {style(_clip(code, max(self.width - len(where) - 6, 20)), dim=True)}"
-            yield from self.prose("; ".join(note.message for note in on_line), 6)
+            first, *rest = self.prose(f"{where}  {'; '.join(note.message for note in on_line)}", 4, hanging=2)
+            yield first.replace(where, style(where, "cyan"), 1)
+            yield from rest
+            if code := _plain("".join(self.result.lines(path)[line - 1 : line]).strip()):
+                yield style(f"      | {_clip(code, self.width - 8)}", dim=True)
 
 
 def _fix(finding: Finding) -> str:
