@@ -2,8 +2,8 @@
 
 ## What it does
 
-Under `--tracked`, which both pre-commit hooks pass, reports a tracked file that imports a `_loopfuse/` folder with files
-that git does not track. A copy that `guard-module` gives another name is not looked at.
+Under `--tracked`, which both pre-commit hooks pass, reports a tracked file that imports a `_loopfuse/` folder with
+files that git does not track. A copy that `guard-module` gives another name is not looked at.
 
 ## Why it matters
 
