@@ -1,5 +1,6 @@
 """The guard that suits an unbounded cycle. The author's own limit is always the first to stop a run it covers."""
 
+import re
 from collections.abc import Sequence
 from math import ceil
 
@@ -9,6 +10,8 @@ HOUR = 3600
 USUAL_WINDOW = 24 * HOUR  # for a job of no known kind: as long as a batch may take
 ANY_NUMBER = 1_000_000  # of attempts or levels, where a guard must be given one
 STACK_DEPTH = 1000  # a poll that calls itself is healthy for as long as Python lets it
+_FEW = 5
+_SETTING = re.compile(r"(?i)max|limit|budget|timeout|deadline|turns|steps|rounds|iter|attempts|retr")
 
 Arguments = dict[str, str]
 
@@ -50,7 +53,7 @@ def _agent(cycle: Cycle, usual: Limits) -> Arguments:
         del arguments["steps"]
     elif limit and limit.value is not None and limit.unit != "steps":
         del arguments["steps"]
-    elif limit or cycle.other_limits:  # the author's many steps may take more than the usual time
+    elif _own(cycle):  # the author's many steps may take more than the usual time
         del arguments["seconds"]
     return arguments
 
@@ -89,13 +92,13 @@ def _recursion(cycle: Cycle, usual: Limits) -> tuple[Guard, ...]:
     members = cycle.members or (cycle.place,)
     if cycle.repeats == "poll":
         arguments = {"steps": str(STACK_DEPTH), **_poll(cycle, usual)}
-    elif any(limit.in_scope for limit in _own(cycle)):
+    elif any(map(_is_named, _own(cycle))):
         arguments = {"steps": _count(cycle, usual.steps, number(ANY_NUMBER)), "tokens": number(usual.tokens)}
     else:
         # Each lap of the cycle may go through every member.
         laps = sum(limit.value or 0 for limit in _own(cycle, "steps"))
         arguments = {"steps": number(usual.steps + laps * len(members)), "tokens": number(usual.tokens)}
-    if any(limit.in_scope for limit in _own(cycle)):  # it may be a parameter, which a decorator cannot see
+    if any(map(_is_named, _own(cycle))):  # it may be a parameter, which a decorator cannot see
         return (Guard(cycle.place, "body", "recursion", tuple(arguments.items()), name=cycle.scope),)
     return tuple(
         Guard(member, "function", "recursion", tuple(arguments.items()), name=cycle.scope) for member in members
@@ -108,7 +111,13 @@ def _main_limit(cycle: Cycle) -> Limit | None:
 
 
 def _own(cycle: Cycle, unit: str = "") -> list[Limit]:
-    limits = {limit.expression: limit for limit in (_main_limit(cycle), *cycle.other_limits) if limit}
+    # Of the others, a test of a queue is no allowance, and a small count of errors fits in the usual one.
+    others = [
+        limit
+        for limit in cycle.other_limits
+        if (limit.value or 0) > _FEW or (_is_named(limit) and _SETTING.search(limit.expression))
+    ]
+    limits = {limit.expression: limit for limit in (_main_limit(cycle), *others) if limit}
     return [limit for limit in limits.values() if unit in ("", limit.unit)]
 
 
@@ -121,12 +130,18 @@ def _count(cycle: Cycle, allowance: int, no_count: str) -> str:
 
 def _above(limits: Sequence[Limit], allowance: int) -> str:
     """The author's limits, whatever a caller makes them, plus the usual allowance for what they do not count."""
-    named = [limit for limit in limits if limit.in_scope and not limit.expression[0].isdigit()]
+    named = list(filter(_is_named, limits))
     known = sum(limit.value or 0 for limit in limits if limit not in named)
     return " + ".join([*map(_read, named), number(max(known, 0) + allowance)])
+
+
+def _is_named(limit: Limit) -> bool:
+    """Whether the guard can read a limit that is more than a number written out."""
+    return limit.in_scope and not limit.expression[0].isdigit()
 
 
 def _read(limit: Limit) -> str:
     """Code for a limit's value, or 0 where it is switched off."""
     is_constant = (limit.value or 0) > 0 and limit.expression.isidentifier() and limit.expression.isupper()
-    return limit.expression if is_constant else f"{GUARD}.limit({limit.expression}, 0)"
+    is_length = re.fullmatch(r"len\([\w.]+\)", limit.expression)
+    return limit.expression if is_constant or is_length else f"{GUARD}.limit({limit.expression}, 0)"

@@ -167,3 +167,10 @@ def test_a_change_that_would_not_compile_is_not_written():
 def test_a_replaced_statement_keeps_its_comments():
     save("app.py", "while a:\n    # above\n    break  # beside\n")
     assert fixed(Insert(at("break"), "instead", "raise Out")) == "while a:\n    # above\n    raise Out  # beside\n"
+
+
+def test_a_call_that_grows_too_long_gets_a_line_for_each_argument():
+    first, second = "a" * 40, "b" * 30
+    save("app.py", f"class A:\n    @retry({first})  # why\n    def f(self): pass\n")
+    text = fixed(SetKeyword(at("retry"), "stop", second), SetKeyword(at("retry"), "n", "1"))
+    assert f"    @retry(\n        {first},\n        stop={second},\n        n=1,\n    )  # why\n" in text

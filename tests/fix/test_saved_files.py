@@ -9,10 +9,10 @@ import stat
 from pathlib import Path
 
 import pytest
-from support.fixing import apply, at, fixed, loop_guard, save
+from support.fixing import STEPS, apply, at, fixed, loop_guard, save
 from support.programs import notebook
 
-from loopfuse.model.edits import SetKeyword
+from loopfuse.model.edits import Guard, SetKeyword
 
 BEFORE = "import os\n\n\ndef run():\n    while ask('é'):\n        act()\n"
 AFTER = """\
@@ -171,3 +171,9 @@ def test_an_interrupt_leaves_every_file_whole_and_no_import_without_the_guard(st
     assert Path("app.py").read_text("utf-8") == (AFTER if step == 2 else BEFORE)
     assert Path("other.py").read_text("utf-8") == BEFORE
     assert sorted(os.listdir()) == ["_loopfuse"] * bool(step) + ["app.py", "other.py"]
+
+
+def test_a_cell_still_shows_the_value_of_its_last_expression():
+    save("app.ipynb", notebook("import os", "agent.run(q)").encode())
+    text = fixed(Guard(at("agent", "app.ipynb"), "call", arguments=STEPS), path="app.ipynb")
+    assert json.loads(text)["cells"][1]["source"] == ['_loopfuse.guard("app", steps=50).run(agent.run, q)']

@@ -27,12 +27,15 @@ def command(diff: bool, unsafe: bool, **options: Any) -> None:
     run = Run(**options)
     piped = run.stdin is not None
     fixer = Fixer(run.settings, unsafe=unsafe, dry=diff, piped=piped)
+    failures: dict[str, str] = {}
     for _ in range(ROUNDS):
         result = run.scan()
         review = run.review(result)
         fixer.refresh(result.checked)
-        if not fixer.fix(result, review.findings):
+        failures |= {failure.path: failure.message for failure in result.failures}
+        if not (again := fixer.fix(result, review.findings)):
             break
+        run.paths = again
 
     if diff:
         for new in fixer.changed:
@@ -44,7 +47,7 @@ def command(diff: bool, unsafe: bool, **options: Any) -> None:
             )
     elif piped:
         click.echo(fixer.changed[0].data if fixer.changed else run.stdin, nl=False)
-    fixer.failures |= {failure.path: failure.message for failure in result.failures}
+    fixer.failures |= failures
     for line in summary.summary(fixer):
         click.echo(line, err=diff or piped, color=run.colour)
     standing = review if diff else review._replace(findings=list(fixer.left))

@@ -14,6 +14,8 @@ _ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.List, cst.Tuple,
 
 
 def change_expression(node: cst.BaseExpression, change: ExpressionChange) -> cst.BaseExpression:
+    if change.action == "spread":
+        return _spread(cst.ensure_type(node, cst.Call), change.key)
     new = None if change.code is None else cst.parse_expression(change.code)
     if change.action == "replace" and new:
         return new.with_changes(lpar=node.lpar, rpar=node.rpar) if node.lpar else new
@@ -44,6 +46,17 @@ def change_expression(node: cst.BaseExpression, change: ExpressionChange) -> cst
         added = added.with_changes(comma=cst.MaybeSentinel.DEFAULT, whitespace_after_arg=added.comma.whitespace_after)
         return call.with_changes(args=[*others, added])
     return call.with_changes(args=inserted(call.args, len(call.args), argument, call.whitespace_before_args))
+
+
+def _spread(call: cst.Call, indent: str) -> cst.Call:
+    def comma(margin: str) -> cst.Comma:
+        return cst.Comma(
+            whitespace_after=cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace(margin))
+        )
+
+    margins = [indent] * (len(call.args) - 1) + [""]
+    arguments = [arg.with_changes(comma=comma(margin)) for arg, margin in zip(call.args, margins, strict=True)]
+    return call.with_changes(args=arguments, whitespace_before_args=comma(indent).whitespace_after)
 
 
 def _on_receiver(chained: cst.BaseExpression, receiver: cst.BaseExpression) -> cst.BaseExpression:

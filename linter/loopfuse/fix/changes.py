@@ -17,11 +17,11 @@ class StatementChange(NamedTuple):
 
 
 class ExpressionChange(NamedTuple):
-    """`route` makes the call through a guard's `run`."""
+    """`route` makes the call through a guard's `run`, and `spread` gives each of its arguments a line."""
 
     start: Point
     end: Point
-    action: Literal["keyword", "item", "append", "replace", "route"]
+    action: Literal["keyword", "item", "append", "replace", "route", "spread"]
     code: str | None
     keyword: str = ""
     key: str = ""

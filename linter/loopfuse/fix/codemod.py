@@ -15,7 +15,7 @@ Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 _TARGETS = (cst.BaseSmallStatement, cst.BaseCompoundStatement, cst.ExceptHandler, cst.ExceptStarHandler)
 _JUMPS = (cst.Break, cst.Continue, cst.Return, cst.Raise)
 # A call's own arguments change before anything is built round it.
-_ORDER = ("keyword", "item", "replace", "route", "append")
+_ORDER = ("keyword", "item", "replace", "route", "spread", "append")
 
 
 class Codemod(cst.CSTTransformer):

@@ -12,6 +12,7 @@ import loopfuse
 from loopfuse.fix.files import replace_file
 
 State = Literal["absent", "current", "outdated", "edited", "foreign"]
+_UNFORMATTED = b"# fmt: off\n"  # so that a project's formatter does not make an edited copy of it
 _STAMP = re.compile(rb"# Copied by loopfuse (\S+) \((\w+)\)\..*\n")
 
 
@@ -35,7 +36,7 @@ def stamped(code: bytes, version: str) -> bytes:
 def shipped() -> dict[str, bytes]:
     """The files of a fresh copy."""
     sources = sorted(Path(loopfuse.__file__).with_name("guard").glob("*.py"))
-    return {path.name: stamped(_read(path), loopfuse.__version__) for path in sources}
+    return {path.name: stamped(_UNFORMATTED + _read(path), loopfuse.__version__) for path in sources}
 
 
 def _read(path: Path) -> bytes:

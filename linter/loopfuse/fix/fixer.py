@@ -9,7 +9,7 @@ from loopfuse.fix import copies
 from loopfuse.fix.files import replace_file
 from loopfuse.fix.homes import COPY, Homes
 from loopfuse.fix.plan import Changed, Planner
-from loopfuse.fix.recheck import has_more, identity
+from loopfuse.fix.recheck import identity, unsettled
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
 from loopfuse.scan import ScanResult
@@ -21,6 +21,8 @@ class Fixer:
         self._unsafe = unsafe
         self._piped = piped
         self._tried: dict[tuple[str, str, str], str] = {}  # why a finding that comes back is left
+        self._named: set[str] = set()
+        self._unsettled: set[tuple[str, str]] = set()
         self.dry = dry
         self.changed: list[Changed] = []
         self.fixed: list[Finding] = []
@@ -28,9 +30,12 @@ class Fixer:
         self.copies: dict[Path, copies.State] = {}  # each as it was found
         self.failures: dict[str, str] = {}
 
-    def fix(self, result: ScanResult, findings: Sequence[Finding]) -> bool:
-        """Make one round of fixes, and say whether they have brought more findings to light."""
-        declined = {finding: why for finding in findings if (why := self._obstacle(finding, result))}
+    def fix(self, result: ScanResult, findings: Sequence[Finding]) -> list[str]:
+        """Make one round of fixes. Give the files to scan again, where that has brought more findings to light."""
+        self._named = self._named or set(result.checked)
+        if self._unsettled:
+            findings = [finding for finding in findings if identity(finding)[1:] in self._unsettled]
+        declined = {finding: why for finding in findings if (why := self._obstacle(finding))}
         wanted = [finding for finding in findings if finding not in declined]
         wanted.sort(key=lambda finding: finding.severity != "error")  # where two fixes disagree, the first wins
         plan = Planner(self._settings, result.source).plan(wanted)
@@ -47,11 +52,13 @@ class Fixer:
             self._tried[identity(finding)] = declined.get(finding, "its fix was made, but did not clear it")
         moves = {} if self.dry else written
         self.fixed = [_moved(finding, moves) for finding in (*self.fixed, *made)]
-        self.left = {_moved(finding, moves): declined[finding] for finding in findings if finding in declined}
+        earlier = {finding: why for finding, why in self.left.items() if identity(finding)[1:] not in self._unsettled}
+        self.left = {_moved(finding, moves): why for finding, why in (earlier | declined).items()}
         if self.dry or self._piped or not written:
-            return False
-        accounted = set(result.findings).difference(made)
-        return has_more(made, written, {identity(finding) for finding in accounted}, self._settings)
+            return []
+        known = {identity(finding) for finding in set(result.findings).difference(made)}
+        self._unsettled = unsettled(made, written, known, self._settings)
+        return sorted({path for path, _ in self._unsettled})
 
     def refresh(self, checked: Iterable[str]) -> None:
         """Update the copies that the checked files may import, whether or not anything in them needs a fix."""
@@ -65,7 +72,7 @@ class Fixer:
             if copy and copy.is_dir():
                 self._provide(copy)
 
-    def _obstacle(self, finding: Finding, result: ScanResult) -> str:
+    def _obstacle(self, finding: Finding) -> str:
         if not finding.fix:
             return finding.no_fix or "it has no automatic fix"
         if not (finding.fix.safe or self._unsafe):
@@ -73,7 +80,7 @@ class Fixer:
         if identity(finding) in self._tried:
             return self._tried[identity(finding)]
         paths = {edit.place.path for edit in finding.fix.edits}
-        outside = paths.difference(result.checked)
+        outside = paths - self._named
         if outside and (outside == paths or self._piped):
             return f"its fix is in `{min(outside)}`, which was not named"
         return ""

@@ -140,6 +140,8 @@ class Guards:
         if self._finishes_in(statement, call, guard.place) and statement not in self._wrapped:
             yield self._wrap(guard, statement, self._fuse(guard) if self._names_fuse(guard) else "")
             return
+        if isinstance(call, ast.Call) and self._is_guard(getattr(call.func, "value", call), guard):
+            raise Unfixable("it has a guard already")
         head, arguments = self._parts(guard, f"{self._imports.spell(GUARD, guard.place)}.current()")
         code = f"{head}({', '.join(arguments)})"
         yield ExpressionChange(self._outline.start(call), self._outline.end(call), "route", code)
@@ -152,6 +154,8 @@ class Guards:
             above.append(parents[above[-1]])
         if any(isinstance(node, _REPEATED) for node in above):
             return False
+        if place.path.endswith(".ipynb") and isinstance(statement, ast.Expr) and not statement.col_offset:
+            return False  # a cell shows the value of its last expression, but not from inside a block
         lazy = isinstance(call, ast.Call) and (
             bool(_LAZY.search(callee_of(call))) or any(keyword.arg == "stream" for keyword in call.keywords)
         )

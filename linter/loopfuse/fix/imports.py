@@ -70,11 +70,11 @@ class Imports:
         origin = _import_line(self.home.module, local).split()
         user = self._outline.statements(place)[0]
         # `from pkg import a` takes one more name.
-        for statement in self._leading(user):
+        for statement in self._outline.tree.body[: self._outline.tree.body.index(user)]:
             if (
-                ast.unparse(statement).split()[:2] == origin[:2]
-                and origin[0] == "from"
-                and statement.names[0].name != "*"
+                isinstance(statement, ast.ImportFrom)
+                and ast.unparse(statement).split()[:2] == origin[:2]
+                and not any(alias.asname or alias.name == "*" for alias in statement.names)
             ):
                 self._change(place, statement, "import", " ".join(origin[3:]))
                 return local

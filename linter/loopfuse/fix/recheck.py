@@ -17,8 +17,10 @@ def identity(finding: Finding) -> Identity:
     return finding.rule, (finding.site or finding.place).path, finding.scope
 
 
-def has_more(fixed: Sequence[Finding], changed: Iterable[str], known: Container[Identity], settings: Settings) -> bool:
-    """Whether a function that was fixed has a finding that is not known: its old one, or a lesser one that that hid.
+def unsettled(
+    fixed: Sequence[Finding], changed: Iterable[str], known: Container[Identity], settings: Settings
+) -> set[tuple[str, str]]:
+    """The fixed functions, by file and name, with a finding that is not known: the old one, or one that it hid.
 
     Only the files that the evidence passes through are read, so the answer is a reason to scan and not a verdict.
     """
@@ -28,4 +30,4 @@ def has_more(fixed: Sequence[Finding], changed: Iterable[str], known: Container[
     group = {path: result.summary for path, result in indexed if isinstance(result, Indexed) and result.summary}
     functions = {identity(finding)[1:] for finding in fixed}
     found = map(identity, unpack(run_deep(analyse, run_rules, settings, group).values))
-    return any(one[1:] in functions and one not in known for one in found)
+    return {one[1:] for one in found if one not in known} & functions

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from loopfuse.fix.document import Document
 from loopfuse.fix.guards import Guards
 from loopfuse.fix.homes import Home, Homes
 from loopfuse.fix.imports import Imports
-from loopfuse.fix.outline import Outline
+from loopfuse.fix.outline import Outline, Point
 from loopfuse.fix.splice import splice
 from loopfuse.fix.unfixable import Unfixable
 from loopfuse.model.edits import AddElse, AddItem, AppendCall, Edit, Guard, Insert, Replace, SetKeyword
@@ -37,7 +38,7 @@ def rewrite(source: Source, edits: Sequence[Edit], homes: Homes, guard_module: s
     for edit in edits:
         if not isinstance(edit, Guard):
             changes.append((edit.place, _change(edit, outline, imports)))
-    units = _units(outline, [*changes, *imports.changes])
+    units = _units(outline, [*changes, *_spreads(outline, changes), *imports.changes])
     patches = [splice(outline, document.lines, first, last, own) for first, last, own in units]
     patches += reversed(imports.patches(frozenset(cell.first_line for cell in source.cells)))
     data = document.patched(patches)
@@ -73,6 +74,21 @@ def _change(
     if isinstance(edit, AddItem):
         return ExpressionChange(start, end, "item", code, edit.keyword, edit.key)
     return ExpressionChange(start, end, "keyword", code, edit.keyword)
+
+
+def _spreads(outline: Outline, changes: Sequence[tuple[Place, Change]]) -> Iterator[tuple[Place, Change]]:
+    """A call on a statement's first line gets a line for each argument, if new ones would make that too long."""
+    added: Counter[tuple[Point, Point]] = Counter()
+    for place, change in changes:
+        if isinstance(change, ExpressionChange) and change.code and change.action in ("keyword", "item", "route"):
+            line = outline.lines[place.line - 1]
+            if f"{change.keyword or 'no keyword'}=" in line or change.end[0] != place.line:
+                continue
+            added[change.start, change.end] += len(f", {change.keyword}={change.key}{change.code}")
+            statement = outline.statements(place)[-1]
+            opens = statement.lineno == place.line or line.lstrip().startswith("@")
+            if opens and len(line) + added[change.start, change.end] > outline.width:
+                yield place, ExpressionChange(change.start, change.end, "spread", None, key=outline.indent)
 
 
 def _units(outline: Outline, changes: Sequence[tuple[Place, Change]]) -> Iterator[tuple[int, int, list[Change]]]:
