@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MUCH_GARBAGE = 50_000  # objects
+
 
 class Workers:
     """A context manager. Processes start with the first parallel `map`, and serve the later ones."""
@@ -28,6 +30,9 @@ class Workers:
         # Trees are many small objects that all stay alive, so collecting while they are built doubles the time.
         self._collecting = gc.isenabled()
         gc.disable()
+        if gc.get_freeze_count() > _MUCH_GARBAGE:  # from an earlier scan
+            gc.unfreeze()
+            gc.collect()
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
@@ -37,13 +42,16 @@ class Workers:
             for child in multiprocessing.active_children():
                 child.terminate()
         self._stop()
+        # Freeing a large analysis takes a fifth as long as making it, and the process is usually about to end.
+        if gc.get_count()[0] > _MUCH_GARBAGE:
+            gc.freeze()
         if self._collecting:
             gc.enable()
 
     def map(self, function: Callable[[T], R], tasks: Sequence[T], parallel: bool) -> Iterator[tuple[T, R | None]]:
-        """Each task with its result, as it ends; None for a task that kills its worker. Tasks start in order."""
+        """Each task with its result, as it ends; None for a task that kills its worker. Give the largest first."""
         if not parallel or self.jobs == 1 or len(tasks) < 2:
-            for task in tasks:
+            for task in reversed(tasks):  # what the last one leaves need not be freed
                 yield task, _perform(function, task)
             return
         from concurrent.futures import BrokenExecutor, as_completed
