@@ -38,6 +38,7 @@ def answer(task): ...
 ```
 """
 
+import re
 from collections.abc import Iterator
 from math import floor
 
@@ -90,6 +91,8 @@ def _fix(project: Project, entry: Entry, limits: dict[str, float]) -> tuple[Fix 
     prices = {model: project.meter.price(model) for model in sorted(entry.worst.models)} if "usd" in limits else {}
     if not all(prices.values()) or "" in prices:
         return None, "a guard needs the price of each model, and one is not known"
+    # A framework takes `openai:gpt-4o`, but the guard sees the name that is sent.
+    prices |= {re.sub(r"^[a-z_-]+[:/]", "", name): price for name, price in prices.items()}
     table = ", ".join(f'"{name}": ({price.input:g}, {price.output:g})' for name, price in prices.items() if price)
     if not all(name.isprintable() and not set(name) & set('"\\') for name in prices):
         return None, "a model's name cannot be written into the guard"

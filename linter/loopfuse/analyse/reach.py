@@ -64,6 +64,11 @@ class Reach:
     def link(self, call: ast.Call, scope: Scope) -> Link | None:
         return self.links.get(scope, {}).get(call)
 
+    def include(self, link: Link) -> None:
+        """Take in a request that was found some other way, and find the calls that lead to it."""
+        self._add(link)
+        self._run()
+
     def within(self, node: ast.AST, scope: Scope) -> list[Link]:
         found = [link for call, link in self.links.get(scope, {}).items() if contains(node, call)]
         return sorted(found, key=lambda link: start(link.call))

@@ -40,8 +40,9 @@ REASKS = 3
 FOR_EACH = frozenset({"batch", "abatch", "batch_completion", "kickoff_for_each", "embed_documents", "aembed_documents"})
 BATCH_JOBS = r"\b(batches\.create|a?create_batch|batch\.jobs\.create)$"
 
+LOCAL_MODEL = r"ollama(_chat)?[/:]"
 MODEL_KEYWORDS = ("model", "model_name", "model_id", "modelId", "llm", "engine")
 MODEL_NAME = (
-    r"([\w.-]+[/:.])?(gpt-|chatgpt-|o[134](-|$)|claude-|gemini-|text-embedding-|(ministral|mistral|codestral)-|"
-    r"command-|deepseek-|grok-|llama-?\d|qwen[\d-]|nova-)[\w.:@-]*$"
+    r"([\w.-]+[/:.])?((chat)?gpt-(\d|oss)|o[134](-|$)|claude-(\d|opus|sonnet|haiku)|gemini-\d|"
+    r"text-embedding-|(ministral|mistral|codestral)-|command-[ra]|deepseek-|grok-|llama-?\d|qwen[\d-]|nova-)[\w.:@-]*$"
 )

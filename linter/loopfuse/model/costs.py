@@ -93,7 +93,7 @@ class Entry(NamedTuple):
     """Where a request comes in."""
 
     name: str
-    kind: str  # `route`, `command`, `task`, `handler`, `script` or `function`
+    kind: str  # `route`, `command`, `task`, `handler`, `script`, `agent` or `function`
     place: Place
     worst: Part
     verdict: Literal["bounded", "unknown", "unbounded"]

@@ -34,7 +34,9 @@ class Priced(NamedTuple):
     def symbols(self) -> list[Factor]:
         """One factor for each place where a symbol arises."""
         found = (each for each in self.entry.worst.factors if each.times is None and each.symbol != ENDLESS)
-        found = (each for each in found if each.symbol in self.entry.formula or self.is_shortened)
+        found = (
+            each for each in found if self.is_shortened or any(each.symbol in term for term in self.entry.worst.calls)
+        )
         return sorted(found, key=lambda each: (each.symbol, each.place)) if self.entry.calls is None else []
 
     @property
@@ -167,7 +169,9 @@ def names(models: Iterable[str]) -> str:
 
 def remark(step: Step) -> str:
     """What a step's own words leave out."""
-    found = [f"{step.uses:,} times over"] * (step.uses > 1)
+    if step.kind == "more":
+        return f"{step.calls} call{'s' * (step.calls != '1')}"
+    found = [f"reached {step.uses:,} times"] * (step.uses > 1)
     if step.kind == "request":
         found.append(names(step.models) or "local")
         if step.times:

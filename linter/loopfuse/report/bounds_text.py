@@ -88,8 +88,6 @@ def _steps(steps: tuple[Step, ...], margin: str, report: Report) -> Iterator[str
             words.insert(0, style("each message of", _COLOURS["paced"]))
         elif step.kind in _COLOURS:
             words.insert(0, style(f"{visible(step.times)} {TIMES}", _COLOURS[step.kind], bold=True))
-        elif step.kind == "more":
-            words.append(f"({visible(step.calls)} calls)")
         if remark := bounds.remark(step):
             words.append(f"({visible(remark)})")
         place = "  " + _dim(report.where(step.place)) if step.place else ""

@@ -60,7 +60,7 @@ class Calls:
             return handed
         link = self.links.get(call) or Link(call, self.scope)
         given = dict(self._handed(link))
-        cycles = self.functions.runs.get(self.scope.place(call), []) if link.request or given else []
+        cycles = self.functions.runs.at(call, self.scope) if link.request or given else []
         retries = [cycle for cycle in cycles if cycle.repeats == "retry"]
         runs = [cycle for cycle in cycles if cycle.repeats != "retry"]
         if link.request and self._requested(link) is call.func:
@@ -99,7 +99,7 @@ class Calls:
         for argument in arguments(link.call) if link.handed or link.request or self.context.handed else ():
             cost = self.context.handed.get(variable(argument) or "")
             if argument is requested:
-                cost = self._library(link, argument, self.functions.runs.get(self.scope.place(link.call), []))
+                cost = self._library(link, argument, self.functions.runs.at(link.call, self.scope))
             elif not cost and link.handed:
                 found = self.tools.inference.infer(argument, self.scope)
                 if isinstance(argument, ast.Attribute):
@@ -149,12 +149,12 @@ class Calls:
 
     def _library(self, link: Link, method: ast.expr, cycles: list[Cycle]) -> Part | None:
         request, call, place = link.request, link.call, self.scope.place(link.call)
-        if not request or request.kind == "poll":
+        if not request or request.kind == "poll" or (request.kind == "run" and place in self.functions.runs.made):
             return None
         requests = self.functions.requests
         if runs := [cycle for cycle in cycles if cycle.repeats != "retry"]:
             once = requests.once(request, method, call, self.reader)
-            body = parts.either(self._run(cycle, once, method) for cycle in runs)
+            body = parts.either(self.functions.runs.cost(cycle, once, source(method, 40)) for cycle in runs)
         else:
             body = requests.plain(request, method, call, self.reader)
             if request.kind == "run":
@@ -168,25 +168,6 @@ class Calls:
                 self.loops.each(items, f"each input of {source(method, 50)}", place, self.reader), body
             )
         return body
-
-    def _run(self, cycle: Cycle, request: Part | None, method: ast.expr) -> Part | None:
-        """A framework's run: its own model calls, and those of the project's nodes and tools."""
-        limit = cycle.limit
-        setting = (
-            f", with {limit.measure} {limit.value:,.0f}" if limit and limit.value and limit.unit == "steps" else ""
-        )
-        what, symbol = f"model calls by {cycle.library}{setting}", f"calls({source(method, 40)})"
-        endless = cycle if cycle.passes is None else None
-        own = self.loops.of_cycle(endless, cycle.requests, symbol, what, cycle.place, True)
-        found = [parts.repeated(own, request)]
-        for place, count in cycle.visits:
-            if function := self.functions.at(place):
-                what = f"calls of {function.name} by {cycle.library}{setting}"
-                factor = self.loops.of_cycle(
-                    endless, count, f"calls({function.name})", what, cycle.place, count is not None
-                )
-                found.append(parts.repeated(factor, self.functions.called(function)))
-        return parts.in_turn(found)
 
 
 def _called_as(argument: ast.expr, caller: Caller, function: Scope) -> str | None:

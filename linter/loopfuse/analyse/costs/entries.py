@@ -6,12 +6,14 @@ from loopfuse.analyse.costs import formulas
 from loopfuse.analyse.costs.calls import is_counted
 from loopfuse.analyse.costs.functions import Functions
 from loopfuse.analyse.costs.outlines import Outlines
+from loopfuse.analyse.costs.runs import run_of
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import contains, last_name, start
+from loopfuse.analyse.syntax import contains, last_name, source, start
 from loopfuse.analyse.tools import Tools
 from loopfuse.catalog.entries import ENTRY_DECORATORS
 from loopfuse.model.costs import Entry, Part
 from loopfuse.model.cycles import Cycle
+from loopfuse.model.places import Place
 
 
 def entry_points(tools: Tools, cycles: list[Cycle]) -> Iterator[Entry]:
@@ -29,16 +31,31 @@ def entry_points(tools: Tools, cycles: list[Cycle]) -> Iterator[Entry]:
         given = contexts.from_a_client(scope) if kind == "route" else contexts.from_outside(scope)
         worst = functions.called(scope, given)
         if worst and worst.calls:
-            yield _entry(scope, kind, worst, tools, outlines)
+            first = min(tools.reach.links[scope], key=start)
+            place = scope.place(
+                None if scope.is_function else next(each for each in scope.body if contains(each, first))
+            )
+            loops = () if scope.is_function else tuple(map(scope.place, scope.contents.loops))
+            yield _entry(_name(scope), kind, place, worst, outlines)._replace(loops=loops)
+    for cycle, call, scope in functions.runs.served():
+        once = functions.requests.once(run_of(cycle, call.func, scope, tools), call, call, tools.defaults.reader(scope))
+        if (
+            not scope.module.is_test
+            and (worst := functions.runs.cost(cycle, once, source(call.func, 40)))
+            and worst.calls
+        ):
+            yield _entry(f"{source(call.func, 40)} in {_name(scope)}", "agent", cycle.place, worst, outlines)
 
 
-def _entry(scope: Scope, kind: str, worst: Part, tools: Tools, outlines: Outlines) -> Entry:
-    first = min(tools.reach.links[scope], key=start)
-    place = scope.place(None if scope.is_function else next(each for each in scope.body if contains(each, first)))
+def _name(scope: Scope) -> str:
+    return scope.qualified_name or scope.module.path.rpartition("/")[2]
+
+
+def _entry(name: str, kind: str, place: Place, worst: Part, outlines: Outlines) -> Entry:
     calls = formulas.exact(worst.calls)
     is_unknown = calls is None and any(each.kind == "unknown" and each.times is None for each in worst.factors)
     return Entry(
-        scope.qualified_name or scope.module.path.rpartition("/")[2],
+        name,
         kind,
         place,
         worst,
@@ -48,14 +65,14 @@ def _entry(scope: Scope, kind: str, worst: Part, tools: Tools, outlines: Outline
         formulas.spell(worst.calls),
         outlines.product(worst),
         outlines.steps(worst),
-        () if scope.is_function else tuple(map(scope.place, scope.contents.loops)),
     )
 
 
 def _called(functions: Functions) -> set[Scope]:
     """The functions whose cost is part of another's. One that is only registered with a library starts requests."""
     groups = functions.recursions.groups
-    found: set[Scope] = set()
+    runs = functions.runs
+    found = {function for cycle, _, _ in runs.served() for function, _ in runs.visits(cycle)}
     for scope, callees in functions.callees.items():
         links = functions.tools.reach.links[scope].values()
         inference = functions.tools.inference

@@ -13,13 +13,13 @@ from loopfuse.analyse.costs.loops import Loops, keeps_transcript
 from loopfuse.analyse.costs.paths import dearest
 from loopfuse.analyse.costs.recursions import Recursions
 from loopfuse.analyse.costs.requests import Requests
+from loopfuse.analyse.costs.runs import Runs
 from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import source
 from loopfuse.analyse.tools import Tools
 from loopfuse.model.costs import Part
 from loopfuse.model.cycles import Cycle
-from loopfuse.model.places import Place
 
 _MOST_CONTEXTS = 12  # for one function; further callers share the worst of all
 
@@ -28,10 +28,7 @@ class Functions:
     def __init__(self, tools: Tools, cycles: list[Cycle]) -> None:
         self.tools = tools
         self.decorators = {cycle.place: cycle for cycle in cycles if cycle.shape == "decorator" and cycle.library}
-        self.runs: dict[Place, list[Cycle]] = {}
-        for cycle in cycles:
-            for place in (cycle.runs or (cycle.place,)) if cycle.shape == "call" and cycle.repeats != "poll" else ():
-                self.runs.setdefault(place, []).append(cycle)
+        self.runs = Runs(self, cycles)
         self.callees = {scope: self._callees(scope) for scope in tools.reach.links}
         self.loops = Loops(tools, cycles)
         self.requests = Requests(tools, self.loops)
@@ -43,14 +40,9 @@ class Functions:
     def _callees(self, scope: Scope) -> list[Scope]:
         """The functions that a scope can run, leaving out those that its own callers hand it."""
         links = [link for link in self.tools.reach.links[scope].values() if not link.by_parameter]
-        cycles = (cycle for link in links for cycle in self.runs.get(scope.place(link.call), ()))
-        visited = (self.at(place) for cycle in cycles for place, _ in cycle.visits)
-        return list(dict.fromkeys([*(target for link in links for target in link.targets), *filter(None, visited)]))
-
-    def at(self, place: Place) -> Scope | None:
-        module = self.tools.codebase.modules.get(place.path)
-        scopes = module.scope.at_line(place.line) if module else ()
-        return next((scope for scope in scopes if scope.is_function and scope.place() == place), None)
+        cycles = (cycle for link in links for cycle in self.runs.at(link.call, scope))
+        visited = (function for cycle in cycles for function, _ in self.runs.visits(cycle))
+        return list(dict.fromkeys([*(target for link in links for target in link.targets), *visited]))
 
     def called(
         self, function: Scope, given: Given | None = None, handed: Mapping[str, Part] | None = None

@@ -45,12 +45,13 @@ class Loops:
 
     def each(self, items: ast.expr, what: str, place: Place, reader: Reader, grows: bool = False) -> Factor:
         count = sizes.size(items, reader)
-        return self.factor("size" if count is None else "limit", count, sizes.symbol(items), what, place, grows)
+        symbol = sizes.symbol(items) or _passes(reader.scope, place)
+        return self.factor("size" if count is None else "limit", count, symbol, what, place, grows)
 
     def passes(self, loop: Loop | ast.comprehension, reader: Reader) -> Factor:
         scope = reader.scope
         if isinstance(loop, ast.comprehension):
-            what = f"for {source(loop.target, 30)} in {source(loop.iter, 50)}"
+            what = _heading(loop)
             return self.each(loop.iter, what, scope.place(loop.iter), reader)
         place = scope.place(loop)
         cycle = self._cycles.get(place)
@@ -58,7 +59,7 @@ class Loops:
             what = f"while {source(loop.test, 70)}"
             grows = not cycle or cycle.repeats != "retry" or self._grows(loop, scope)
         else:
-            what, grows = f"for {source(loop.target, 30)} in {source(loop.iter, 50)}", self._grows(loop, scope)
+            what, grows = _heading(loop), self._grows(loop, scope)
         cycle = self._for_caller(loop, cycle, reader)
         if cycle and cycle.verdict == "paced" and not cycle.waits:
             return Factor(1, "", "paced", what, place)
@@ -82,8 +83,7 @@ class Loops:
         count = (
             count if count is None else max(count, 1)
         )  # branches that the defaults close are counted everywhere else
-        symbol = f"passes({reader.scope.name or 'script'}:{place.line})"
-        return self.of_cycle(cycle, count, symbol, what, place, grows)
+        return self.of_cycle(cycle, count, _passes(reader.scope, place), what, place, grows)
 
     def _for_caller(self, loop: Loop, cycle: Cycle | None, reader: Reader) -> Cycle | None:
         """The cycle's verdict covers every caller. Judge it again where this one narrows or widens what it reads."""
@@ -133,6 +133,14 @@ def keeps_transcript(function: Scope) -> bool:
     bindings = function.contents.bindings
     roots = (_root(call) for call in function.contents.calls if _ADDS.match(last_name(call)) and arguments(call))
     return any(root not in bindings or is_parameter(root, function) for root in roots)
+
+
+def _passes(scope: Scope, place: Place) -> str:
+    return f"passes({scope.name or 'script'}:{place.line})"
+
+
+def _heading(loop: ast.For | ast.AsyncFor | ast.comprehension) -> str:
+    return f"for {source(loop.target, 30).strip('()')} in {source(loop.iter, 50)}"
 
 
 def _root(call: ast.Call) -> str:

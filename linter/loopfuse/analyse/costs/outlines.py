@@ -16,6 +16,7 @@ class Outlines:
         self._terms: dict[Part, Counter[Part]] = {}
         self._homes: dict[Part, str] = {}
         self._room = 0
+        self._drawn: set[Part] = set()
 
     def terms(self, part: Part, home: str = "") -> Counter[Part]:
         """The loops and requests that a part adds up, past its functions and its cheaper branches."""
@@ -59,14 +60,14 @@ class Outlines:
         return inner if part.times == 1 else _times(_count(part), inner)
 
     def steps(self, part: Part) -> tuple[Step, ...]:
-        self._room = _MOST_STEPS
+        self._room, self._drawn = _MOST_STEPS, set()
         return self._steps(part, "", 0)
 
     def _steps(self, part: Part, home: str, depth: int) -> tuple[Step, ...]:
         terms = self.terms(part, home)
         by_size = sorted(terms, key=lambda each: _rank(each, terms[each]), reverse=True)
         shown: dict[Part, Step] = {}
-        for each in by_size[:_MOST_SIDE_BY_SIDE] if depth < _DEEPEST else ():
+        for each in by_size[:_MOST_SIDE_BY_SIDE] if depth < 2 * _DEEPEST else ():
             if self._room > 0 or not shown:
                 self._room -= 1
                 shown[each] = self._step(each, terms[each], depth)
@@ -78,13 +79,19 @@ class Outlines:
 
     def _step(self, part: Part, count: int, depth: int) -> Step:
         home, calls = self._homes[part], formulas.spell(formulas.times(part.calls, count, ""))
+        if part in self._drawn and part.factors and (not part.factor or part.factor.kind != "attempts"):
+            return Step("more", calls, f"{home} again, as above")
+        self._drawn.add(part)
         if part.kind == "either":
-            options = _dearest(part)[:_MOST_SIDE_BY_SIDE]
+            options = _dearest(part)[: _MOST_SIDE_BY_SIDE if self._room > 0 else 1]
             branches = [self._steps(each, home, depth + 1) for each in options]
             below = [
                 steps[0] if len(steps) == 1 else Step("all", formulas.spell(option.calls), "all of", below=steps)
                 for option, steps in zip(options, branches, strict=True)
             ]
+            if rest := _dearest(part)[len(options) :]:
+                most = formulas.largest(each.calls for each in rest)
+                below.append(Step("more", formulas.spell(most), f"{len(rest):,} more"))
             return Step("either", calls, "the dearest of", uses=count, below=tuple(below))
         if part.kind == "request":
             return Step("request", calls, part.name, part.place, home, uses=count, models=tuple(sorted(part.models)))

@@ -14,7 +14,7 @@ def listed_price(model: str) -> Price | None:
     """Frameworks put the provider in front, as in `openai:gpt-4o` or `anthropic/claude-haiku-4-5`."""
     prefix, _, rest = model.replace(":", "/", 1).partition("/")
     bedrock = "aws" if "." in model.partition("-")[0] else None
-    ways = [(rest, prefix), (model, bedrock), (model.rpartition("/")[2], None), (rest, None)]
+    ways = [(rest, prefix), (model, bedrock), (model.rpartition("/")[2], None), (rest, None), (model, "openai")]
     return next(filter(None, (_price(name, provider) for name, provider in ways if name)), None)
 
 

@@ -71,7 +71,7 @@ class Recursions:
         factor = loops.of_cycle(
             None if depth is not None else cycle, count, f"calls({head.name})", what, head.place(), True
         )
-        whole = parts.repeated(factor._replace(grows=branches == 1), level)
+        whole = parts.repeated(factor._replace(grows=not cycle or cycle.repeats != "retry"), level)
         # A guard on the outermost call counts all that the calls inside it spend.
         is_guarded = level.kind == "guard" and level.place
         return parts.guarded(level.name, level.place, level.cap, whole) if level.place and is_guarded else whole

@@ -43,7 +43,7 @@ class Requests:
         counts = [self._attempts(path, made, models) for path in paths]
         count = None if None in counts else max(filter(None, counts))
         what = "attempts by the SDK" if count else "attempts by the library, whose retries are not known"
-        return parts.repeated(self.loops.factor("attempts", count, "attempts", what, scope.place(call)), body)
+        return parts.repeated(self.loops.factor("attempts", count, "sdk_attempts", what, scope.place(call)), body)
 
     def plain(self, request: Request, function: ast.expr, call: ast.Call, reader: Reader) -> Part | None:
         """A call that is no framework's run, but may still stand for several."""
@@ -76,14 +76,13 @@ class Requests:
     def _sources(self, expressions: list[Expr]) -> Iterable[Expr]:
         inference = self.tools.inference
         for node, scope in expressions[:_MOST_INGREDIENTS]:
+            receiver = scope.receiver or ""
             inner: list[ast.expr] = []
             if isinstance(node, ast.Name | ast.Attribute):
                 yield from filter(None, (getattr(each, "made", None) for each in inference.infer(node, scope)))
-                if variable(node) != scope.receiver:
+                if variable(node) != receiver:
                     yield from assigned(inference, node, scope)
-                inner = (
-                    [node.value] if isinstance(node, ast.Attribute) and variable(node.value) != scope.receiver else []
-                )
+                inner = [node.value] if isinstance(node, ast.Attribute) and variable(node.value) != receiver else []
             elif isinstance(node, ast.Call):
                 callees = inference.callees(node, scope)
                 for each in callees.functions[:4]:
@@ -110,7 +109,7 @@ class Requests:
         if not names:
             strings = self.tools.effects.strings(made[:8], hops=3)
             names = [text for text in strings if len(text) < 80 and re.match(attempts.MODEL_NAME, text)]
-        return sorted(set(map(str, names))) or [""]
+        return [name for name in sorted(set(map(str, names))) or [""] if not re.match(attempts.LOCAL_MODEL, name)]
 
     def _attempts(self, path: str, made: list[Expr], models: list[str]) -> int | None:
         calls = [(call, scope) for call, scope in made if isinstance(call, ast.Call)]

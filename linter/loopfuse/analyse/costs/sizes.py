@@ -6,7 +6,7 @@ import math
 from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name, source, unwrapped, variable
+from loopfuse.analyse.syntax import last_name, unwrapped, variable
 from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import Values, is_endless, number
 from loopfuse.catalog import python
@@ -15,6 +15,7 @@ _SAME_ITEMS = frozenset({"enumerate", "tqdm", "list", "tuple", "set", "reversed"
 _VIEWS = frozenset({"items", "keys", "values", "copy"})
 _GROWERS = (*python.GROWS, *python.MAY_GROW, "setdefault")
 _MOST_HOPS = 6
+_LONGEST_SYMBOL = 36
 
 
 def size(node: ast.expr, reader: Reader, hops: int = _MOST_HOPS) -> int | None:
@@ -43,15 +44,15 @@ def size(node: ast.expr, reader: Reader, hops: int = _MOST_HOPS) -> int | None:
     return None
 
 
-def symbol(node: ast.expr) -> str:
-    """A name for the size that only run time knows."""
+def symbol(node: ast.expr) -> str | None:
+    """Code for the size that only run time knows, if it is short enough to be its name."""
     node = _bare(node)
-    if isinstance(node, ast.Call) and last_name(node) in ("range", "trange") and len(node.args) == 1:
-        stop = node.args[0]
-        return source(stop, 40) if variable(stop) or isinstance(stop, ast.Call) else f"({source(stop, 40)})"
-    if isinstance(node, ast.Call) and last_name(node) not in ("range", "zip") and (node.args or node.keywords):
-        return f"len({source(node.func, 36)}(...))"
-    return f"len({source(node, 40)})"
+    is_count = isinstance(node, ast.Call) and last_name(node) in ("range", "trange") and len(node.args) == 1
+    stop = node.args[0] if isinstance(node, ast.Call) and is_count else None
+    text = ast.unparse(stop) if stop else f"len({ast.unparse(node)})"
+    if len(text) > _LONGEST_SYMBOL:
+        return None
+    return text if not stop or variable(stop) or isinstance(stop, ast.Call) else f"({text})"
 
 
 def _bare(node: ast.expr) -> ast.expr:
@@ -87,9 +88,14 @@ def _slice(lower: ast.expr | None, upper: ast.expr | None, reader: Reader) -> in
 
 
 def _range(given: list[ast.expr], reader: Reader, hops: int) -> int | None:
+    def is_stop(node: ast.expr) -> bool:
+        return len(given) < 3 and node is given[-1]
+
     def numbers(node: ast.expr) -> list[int]:
         if isinstance(node, ast.Call) and last_name(node) == "len" and len(node.args) == 1:
             return [] if (length := size(node.args[0], reader, hops - 1)) is None else [length]
+        if isinstance(node, ast.Call) and last_name(node) == "min" and len(node.args) > 1 and is_stop(node):
+            return sorted(max(each) for each in map(numbers, node.args) if each)[:1]
         return _whole_numbers(reader.value(node))
 
     values = [numbers(each) for each in given[:3]]
