@@ -29,7 +29,7 @@ def unbudgeted(project: Project, cycle: Cycle) -> Exposure | None:
         return traits.exposure(cycle) if is_long else None
     if (cycle.passes is not None and cycle.passes <= FEW_PASSES) or cycle.verdict == "paced":
         return None
-    if not traits.is_open_ended(cycle) or not traits.history(cycle):
+    if not traits.is_open_ended(cycle) or traits.is_guarded(cycle, as_retry=True) or not traits.history(cycle):
         return None
     exposure = traits.exposure(cycle, of_history=True)
     return exposure if exposure and not exposure.is_session else None
@@ -47,10 +47,13 @@ def costly(
     rule: str, project: Project, load: Callable[[Cycle], Note | None], claim: str, advice: str
 ) -> Iterator[Finding]:
     """The notes on loops that carry a certain load with no token cap."""
-    for cycle in without_error(project):
-        if cycle.shape != "loop" or (cycle.passes is not None and cycle.passes < 2) or not (note := load(cycle)):
+    seen: set[tuple[Note, str, str]] = set()
+    for cycle in reversed(list(without_error(project))):  # an inner loop before the one round it
+        if cycle.shape != "loop" or cycle.repeats == "retry" or cycle.passes == 1 or not (note := load(cycle)):
             continue
-        if project.settings.enables("missing-budget") and unbudgeted(project, cycle):
+        is_outer = (note, cycle.place.path, cycle.scope) in seen
+        seen.add((note, cycle.place.path, cycle.scope))
+        if is_outer or (project.settings.enables("missing-budget") and unbudgeted(project, cycle)):
             continue
         if exposure := project.traits.exposure(cycle, of_history=rule == "history-resend"):
             fix = token_guard(project, cycle, exposure)
@@ -63,6 +66,8 @@ def on_the_way_out(cycle: Cycle, way: WayOut, code: str, *, replaces: bool = Fal
         code = f"if {way.only_if}:\n" + "\n".join(f"    {line}" for line in code.split("\n"))
     if way.kind == "header":
         return AddElse(cycle.place, code)
+    if way.kind == "handler":
+        return Insert(way.note.place, "start", code)
     if way.kind == "end":
         return Insert(cycle.place, "after", code)
     return Insert(way.note.place, "instead" if replaces and not way.only_if else "before", code)

@@ -4,7 +4,7 @@
 
 Reports a retry of a model call that has a cap, but
 
-- makes 3 attempts or more with no backoff;
+- makes 3 attempts or more with no backoff (5, if one catch-all also covers the parsing of the reply);
 - sends the same request again after an error that cannot heal, such as a bad key or a prompt that is too long: it
   names such an error, or catches every error for 5 attempts or more (7 in a decorator); or
 - sits on other retries, so that one call can become 9 requests or more (over 25, if the only other layer is the one
@@ -50,7 +50,7 @@ from loopfuse.api import GUARD, Cycle, Edit, Finding, Fix, Guard, Insert, Projec
 from loopfuse_rules._bounded import bounded
 
 SEVERITY = "warning"
-_UNCOUNTED = "3"  # a wait of 2 to 4 seconds, where the loop has no count that rises
+_UNCOUNTED = "3"  # a wait of 2 to 4 seconds, where there is no count that rises
 
 
 def check(project: Project) -> Iterator[Finding]:
@@ -59,8 +59,8 @@ def check(project: Project) -> Iterator[Finding]:
         if not storm or project.traits.is_guarded(cycle):
             continue
         faults = _faults(storm)
-        mend = _mend_loop if cycle.shape == "loop" else _mend_library
-        edits = (*mend(cycle, storm), *_cap_layers(project, cycle, storm))
+        mended = _mend_library(cycle, storm) if cycle.library else _mend_by_hand(storm)
+        edits = (*mended, *_cap_layers(project, cycle, storm))
         yield Finding(
             "retry-storm",
             "warning",
@@ -68,7 +68,7 @@ def check(project: Project) -> Iterator[Finding]:
             f"This retry {', and '.join(faults)}.",
             cycle.scope,
             calls=cycle.calls,
-            evidence=tuple(each.note for each in (*storm.hasty, *storm.hopeless, *storm.layers)),
+            evidence=(*(flaw.note for flaw in storm.hasty + storm.hopeless), *(layer.note for layer in storm.layers)),
             advice=" ".join(faults.values()),
             fix=Fix(edits, safe=storm.raises or not (storm.hopeless or storm.layers)),
         )
@@ -87,7 +87,7 @@ def _faults(storm: Storm) -> dict[str, str]:
     return found
 
 
-def _mend_loop(cycle: Cycle, storm: Storm) -> Iterator[Edit]:
+def _mend_by_hand(storm: Storm) -> Iterator[Edit]:
     for handler in filter(None, (flaw.handler for flaw in storm.hopeless)):
         yield Insert(handler.place, "start", f"{GUARD}.raise_if_permanent({handler.error})")
     sleep = f"await {imported('asyncio')}.sleep" if storm.is_async else f"{imported('time')}.sleep"
@@ -101,19 +101,20 @@ def _mend_loop(cycle: Cycle, storm: Storm) -> Iterator[Edit]:
 
 
 def _mend_library(cycle: Cycle, storm: Storm) -> Iterator[Edit]:
+    place = storm.call or cycle.place
     if storm.hasty:
         waits = storm.waits or (("wait", f"{imported('tenacity', 'wait_random_exponential')}(max=8)"),)
-        yield from (SetKeyword(cycle.place, keyword, code) for keyword, code in waits)
+        yield from (SetKeyword(place, keyword, code) for keyword, code in waits)
     if not storm.hopeless:
         return
     may_heal = f"lambda error: not {GUARD}.is_permanent(error)"
     if cycle.library == "backoff":
-        yield SetKeyword(cycle.place, "giveup", f"{GUARD}.is_permanent")
+        yield SetKeyword(place, "giveup", f"{GUARD}.is_permanent")
     elif cycle.library == "retrying":
-        yield SetKeyword(cycle.place, "retry_on_exception", may_heal)
+        yield SetKeyword(place, "retry_on_exception", may_heal)
     else:
         chosen = f"{storm.choice} & " if storm.choice else ""
-        yield SetKeyword(cycle.place, "retry", f"{chosen}{imported('tenacity', 'retry_if_exception')}({may_heal})")
+        yield SetKeyword(place, "retry", f"{chosen}{imported('tenacity', 'retry_if_exception')}({may_heal})")
 
 
 def _cap_layers(project: Project, cycle: Cycle, storm: Storm) -> Iterator[Edit]:

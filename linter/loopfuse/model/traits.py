@@ -18,8 +18,8 @@ class Exposure(NamedTuple):
 class WayOut(NamedTuple):
     """Where a loop gives up, and so where code can be put that runs only then."""
 
-    # Its own test or iterator; the same, with nothing after the loop; a `break`, `return` or `raise`; from outside.
-    kind: Literal["header", "end", "jump", "timeout"]
+    # Its own test or iterator; the same, with nothing after the loop; a jump; a handler round it; from outside.
+    kind: Literal["header", "end", "jump", "handler", "timeout"]
     note: Note
     only_if: str = ""  # where success leaves the same way: code that is true when the loop has not succeeded
 
@@ -37,7 +37,7 @@ class Abandonment(NamedTuple):
 
 
 class Handler(NamedTuple):
-    """An `except` clause that sends the same request again."""
+    """An `except` clause, or a loop's body, that sends the same request again."""
 
     place: Place
     error: str  # its variable, if it has one
@@ -67,5 +67,6 @@ class Storm:
     unnamed: Place | None = None  # the `_` that has to be given that name
     is_async: bool = False
     function: Place | None = None  # the `def` under a decorator
+    call: Place | None = None  # the library's call, where the cycle is a loop through it
     waits: tuple[tuple[str, str], ...] = ()  # the keywords that make a library wait
     choice: str = ""  # the errors that a library is told to retry, as written

@@ -1,11 +1,12 @@
 """Facts about cycles besides whether they end. Each is worked out when a rule first asks for it."""
 
 import ast
+import re
 from functools import cached_property
 
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr
-from loopfuse.analyse.syntax import contains, words
+from loopfuse.analyse.syntax import contains, last_name, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.traits import loads
 from loopfuse.analyse.traits.budgets import Budgets
@@ -13,7 +14,7 @@ from loopfuse.analyse.traits.exhaustion import silent_exhaustion
 from loopfuse.analyse.traits.exits import Exits
 from loopfuse.analyse.traits.history import History, growing_history
 from loopfuse.analyse.traits.orphans import abandonment
-from loopfuse.analyse.traits.sites import Site, call_at, going_round, links_below
+from loopfuse.analyse.traits.sites import Site, call_at, going_round, links_below, scope_at
 from loopfuse.analyse.traits.storms import Storms
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Note, Place
@@ -37,16 +38,24 @@ class Traits:
             self._histories[cycle.place] = growing_history(self._site(cycle)) if _asks_in_loop(cycle) else None
         return self._histories[cycle.place]
 
-    def is_guarded(self, cycle: Cycle) -> bool:
-        """Whether a loop has a guard of its own that counts its passes or times its wait."""
-        return cycle.shape == "loop" and self._site(cycle).is_guarded
+    def is_guarded(self, cycle: Cycle, *, as_retry: bool = False) -> bool:
+        """Whether a loop has the guard that the fix of an error gives it; if asked, that of a retry."""
+        if cycle.shape == "recursion":
+            function = scope_at(self._tools, cycle.place)
+            return bool(self._tools.enclosing.guards(function.body[-1], function))
+        site = self._site(cycle) if cycle.shape == "loop" else None
+        for guard in site.own_guards if site else ():
+            given = {each.arg for each in getattr(guard, "keywords", ())}
+            is_stepped = "steps" in given or bool(site and re.search(r"\bfuse\w*\.a?step\(", site.text))
+            if last_name(guard) != "guard" or "remaining" in given or (is_stepped and not as_retry):
+                return True
+        return False
 
     def is_open_ended(self, cycle: Cycle) -> bool:
-        """Whether a loop goes on until the model is done, as against through a collection or for a set time."""
+        """Whether a loop goes on until the model is done, or a limit is reached, as against through a collection."""
         if not _asks_in_loop(cycle) or not (site := self._site(cycle)).is_counted:
             return False
-        exits = Exits(site)
-        return isinstance(site.loop, ast.While) or bool(exits.answered) or cycle.passes is not None
+        return isinstance(site.loop, ast.While) or cycle.passes is not None or bool(Exits(site).answered)
 
     def history(self, cycle: Cycle) -> Note | None:
         """Where a transcript grows that each pass sends again."""
@@ -130,7 +139,7 @@ class Traits:
 
     def exhaustion(self, cycle: Cycle) -> Exhaustion | None:
         """How a loop can run out of steps and look as if it were done."""
-        is_counted = cycle.shape == "loop" and cycle.limit and self._site(cycle).is_counted
+        is_counted = cycle.shape == "loop" and cycle.limit and not cycle.library and self._site(cycle).is_counted
         return silent_exhaustion(self._site(cycle)) if is_counted else None
 
     def abandonment(self, cycle: Cycle) -> Abandonment | None:
@@ -150,4 +159,4 @@ _APPROVAL = frozenset({"approve", "approval", "confirm", "allow", "proceed", "y"
 
 
 def _asks_in_loop(cycle: Cycle) -> bool:
-    return cycle.shape == "loop" and cycle.repeats != "poll"
+    return cycle.shape == "loop" and cycle.repeats != "poll" and not cycle.library

@@ -141,8 +141,8 @@ class Budgets:
         effects = self.tools.effects
         for wrapper, where in self.tools.enclosing.around(call, scope):
             function = getattr(wrapper, "func", wrapper)
-            if last_name(function) == "run" and isinstance(getattr(function, "value", None), ast.Call):
-                wrapper, function = function.value, function.value.func  # type: ignore[attr-defined]
+            if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Call):  # `guard(...).run(...)`
+                wrapper, function = function.value, function.value.func
             if effects.is_own_guard(function, where):
                 if any(each.arg in ("tokens", "usd", "shared", None) for each in getattr(wrapper, "keywords", ())):
                     return True

@@ -52,14 +52,18 @@ def _verdict(value: ast.expr) -> bool | None:
     for part in walk(value):
         if isinstance(part, ast.Dict):
             fields += [(source(key), given) for key, given in zip(part.keys, part.values, strict=True) if key]
-    for name, given in fields:
-        constant = given.value if isinstance(given, ast.Constant) else last_name(given)
+    for name, field in fields:
+        constant = field.value if isinstance(field, ast.Constant) else last_name(field)
         if isinstance(constant, bool) and words(name) & (failures.SUCCEEDED | failures.GAVE_UP):
             return constant == bool(words(name) & failures.SUCCEEDED)
         if words(name) & {"status", "state", "reason", "outcome"} and isinstance(constant, str):
             return bool(words(constant)) and words(constant) <= failures.SUCCEEDED
         if words(name) & {"error", "warning"} and constant is not None:
             return False
+    given = [value, *getattr(value, "args", ()), *getattr(value, "elts", ())]
+    for label in (each.value if isinstance(each, ast.Constant) else getattr(each, "attr", "") for each in given):
+        if isinstance(label, str) and label.lower() in failures.SUCCEEDED and (label.isupper() or len(given) > 1):
+            return True
     said = texts([value]).union(*(words(last_name(part)) for part in walk(value) if last_name(part)[:1].isupper()))
     return False if said & failures.GAVE_UP else None
 
@@ -81,7 +85,9 @@ class _Ending:
 
     def silence(self) -> Exhaustion | None:
         exits = self.exits
-        if not (self.successes or exits.awaited) or self._is_handled() or self._success_is_marked():
+        if not (self.successes or exits.awaited) or self._is_handled():
+            return None
+        if not self._claims_success() and self._success_is_marked():
             return None
         limits = [way for way in exits.all if exits.at_limit(way)]
         returns = [way for way in limits if isinstance(way.jump, ast.Return)]
@@ -94,7 +100,7 @@ class _Ending:
             return None
         last = exits.following[-1] if goes_on and exits.following else None
         result = last if isinstance(last, ast.Return) else returns[0].jump if returns else None
-        if not getattr(result, "value", None) and self._remarks_on_it():
+        if not getattr(result, "value", None) and not self._claims_success() and self._remarks_on_it():
             return None  # there is no result to mistake, and whoever watches is told
         done = self.successes[0].jump if self.successes else exits.awaited[0]
         evidence = [self.scope.note(done, "it is done here"), *(way.note for way in ways if way.kind == "jump")]
@@ -102,6 +108,15 @@ class _Ending:
             shown = last if last is result else exits.following[0]
             evidence.append(self.scope.note(shown, "after the last step, it goes on here as if it were done"))
         return Exhaustion(self._tidiest(ways), tuple(evidence))
+
+    def _claims_success(self) -> bool:
+        """Whether the code after the loop says outright that it is done, or ends just as success does."""
+        for last in self.exits.following[-1:]:
+            if isinstance(last, ast.Return):
+                return bool(last.value and _verdict(last.value))
+            ends = [way.before[-1] for way in self.successes if way.before and isinstance(way.jump, ast.Return)]
+            return any(ast.dump(each) == ast.dump(last) for each in ends)
+        return False
 
     def _tidiest(self, ways: list[WayOut]) -> tuple[WayOut, ...]:
         """Where only running out gets past the loop, the halt goes there, and not into an `else`."""
@@ -181,9 +196,8 @@ class _Ending:
         result = last if isinstance(last, ast.Return) else None
         if isinstance(last, ast.Raise) or self._looks_afterwards():
             return False
-        claim = _verdict(result.value) if result and result.value else None
-        if claim is not None:
-            return claim
+        if self._claims_success() or (result and result.value and _verdict(result.value) is False):
+            return self._claims_success()
         if any(self.site.tools.reach.within(each, self.scope) for each in following):
             return False  # a later call sums up, or works with, whatever there is
         if any(isinstance(part, ast.Yield) for part in parts(following)):
@@ -208,7 +222,7 @@ class _Ending:
             for name, read in variables(test):
                 key = self.frame.key(read) or ""
                 if (is_flag and key in handed) or (words(name) & _VERDICTS and any(within(key, h) for h in handed)):
-                    return not any(_verdict(value) for value in self.scope.contents.returns)
+                    return not self._claims_success()
         return False
 
     def _delivers(self) -> bool:
@@ -218,6 +232,7 @@ class _Ending:
         if not following or (len(following) == 1 and _is_bare_return(following[0])):
             return bool(words(self.site.text) & {"tool", "tools", "action", "function"})
         work = {node.key for node in self.writes if node.change == "set" and self.site.taint.holds(node.key)}
+        work -= {node.key for node in self.writes if node.change == "grow"}
         if isinstance(following[-1], ast.Return):
             work |= {node.key for node in self.writes if self.site.taint.holds(node.key)}
         reads = [key for each in following for key in self._reads(each)]

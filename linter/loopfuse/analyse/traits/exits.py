@@ -15,6 +15,7 @@ from loopfuse.index.summary import blocks
 from loopfuse.model.traits import WayOut
 
 JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
+_OPPOSITES = ((ast.In, ast.NotIn), (ast.Is, ast.IsNot), (ast.Eq, ast.NotEq))
 _COUNTS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
 
 
@@ -137,7 +138,7 @@ class Exits:
         others = [test for test in self.conditions if test not in limits]
         if any(map(self._has_effect, others)):
             return WayOut("header", note, _negated(limits, ast.And))
-        return WayOut("header", note, ast.unparse(_joined(others, ast.And)) if others else "")
+        return WayOut("header", note, self._quoted(ast.unparse(_joined(others, ast.And))) if others else "")
 
     def way_out(self, way: Exit, message: str) -> WayOut:
         operands = _operands(way.tests[-1], ast.Or) if way.tests else []
@@ -147,7 +148,12 @@ class Exits:
         if others and limits:
             unsafe = any(map(self._has_effect, others))
             only_if = ast.unparse(_joined(limits, ast.Or)) if unsafe else _negated(others, ast.Or)
-        return WayOut("jump", self.site.scope.note(way.jump, message), only_if)
+        return WayOut("jump", self.site.scope.note(way.jump, message), self._quoted(only_if))
+
+    def _quoted(self, code: str) -> str:
+        """`ast.unparse` prefers single quotes, and most code does not."""
+        is_safe = '"' not in code and "\\" not in code and '"' in self.site.text
+        return code.replace("'", '"') if is_safe else code
 
     def _has_effect(self, test: ast.expr) -> bool:
         asks = bool(self.site.tools.reach.within(test, self.site.scope))
@@ -173,6 +179,12 @@ class Exits:
 def _negated(tests: list[ast.expr], operator: type[ast.boolop]) -> str:
     if len(tests) == 1 and isinstance(tests[0], ast.UnaryOp) and isinstance(tests[0].op, ast.Not):
         return ast.unparse(tests[0].operand)
+    if len(tests) == 1 and isinstance(test := tests[0], ast.Compare) and len(test.ops) == 1:
+        for pair in _OPPOSITES:
+            if opposite := [
+                each for each in pair if isinstance(test.ops[0], pair) and not isinstance(test.ops[0], each)
+            ]:
+                return ast.unparse(ast.Compare(test.left, [opposite[0]()], test.comparators))
     return ast.unparse(ast.UnaryOp(ast.Not(), _joined(tests, operator)))
 
 

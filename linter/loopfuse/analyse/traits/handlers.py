@@ -28,7 +28,8 @@ from loopfuse.analyse.values import number
 from loopfuse.catalog import failures, python, spending
 from loopfuse.model.traits import Handler
 
-_EVERYTHING = frozenset({"Exception", "BaseException"})
+EVERYTHING = frozenset({"Exception", "BaseException"})
+WAITS = re.compile(r"(sleep|wait|backoff)\w*\(")
 _CLASS_NAME = re.compile(r"[A-Z]\w+(Error|Exception)")
 
 
@@ -82,7 +83,7 @@ class Retrying:
         branches = [
             part for part in parts(self.tried.body) if isinstance(part, ast.If) and contains(part, self.link.call)
         ]
-        return self.caught <= _EVERYTHING and any(
+        return self.caught <= EVERYTHING and any(
             not all(any(within_call(each, self.scope) for each in block) for block in (branch.body, branch.orelse))
             for branch in branches
             if not contains(branch.test, self.link.call)
@@ -97,7 +98,7 @@ class Retrying:
             for call in calls
             if start(call) > end(self.link.call) or (contains(call, self.link.call) and call is not self.link.call)
         ]
-        return self.caught <= _EVERYTHING and any(
+        return self.caught <= EVERYTHING and any(
             name in python.PARSERS or name not in python.PLAIN_CALLS for name in later
         )
 
@@ -138,7 +139,7 @@ class Retrying:
     @cached_property
     def pause(self) -> float | None:
         """The longest wait before the next attempt, or None if it varies or is not in view."""
-        if any(words(spelling(call.func)) & failures.BACKS_OFF or "sleep(" in text for call, text in self._calls()):
+        if any(words(spelling(call.func)) & failures.BACKS_OFF or WAITS.search(text) for call, text in self._calls()):
             return None
         longest = 0.0
         for node in self.between:
@@ -210,4 +211,6 @@ class Retrying:
     def is_whole_pass(self) -> bool:
         """Whether the loop goes round only on a failure, and makes one request an attempt."""
         inner = any(isinstance(part, LOOPS) and contains(part, self.link.call) for part in parts(self.site.loop.body))
-        return not inner and len(self.site.links) == 1 and any(not way.tests for way in self.exits.answered)
+        is_named = bool(words(self.site.text.partition("\n")[0]) & failures.RETRYING)
+        is_plain = any(not way.tests for way in self.exits.answered) or self.site.cycle.repeats == "retry"
+        return not inner and len(self.site.links) == 1 and (is_named or is_plain)

@@ -92,9 +92,7 @@ def _sends_arguments(node: Node, link: Link) -> bool:
 
 
 def _outermost(node: Node) -> ast.Call:
-    frame, call = node.frame, node.syntax
-    while frame.caller and frame.call:
-        frame, call = frame.caller, frame.call
+    call = next((frame.call for frame in node.frame.outward() if frame.depth == 1), node.syntax)
     assert isinstance(call, ast.Call)
     return call
 

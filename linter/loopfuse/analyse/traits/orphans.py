@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from loopfuse.analyse.inference import deferred
 from loopfuse.analyse.reach import Link
@@ -26,7 +26,7 @@ def abandonment(site: Site) -> Abandonment | None:
     if not job or not job.cancel or job.kind in failures.FREE_JOBS:
         return None
     started = _started(site, site.scope, _CALLER_HOPS)
-    ways = _Waiting(Exits(site), polls[0]).unguarded_ways() if started else []
+    ways = _Waiting(Exits(site), polls[0], started).unguarded_ways() if started else []
     if not started or not ways:
         return None
     cancel = site.cycle.job.cancel if site.cycle.job else None
@@ -51,9 +51,13 @@ def _started(site: Site, scope: Scope, hops: int) -> Note | None:
     return next(filter(None, (_started(site, caller.scope, hops - 1) for caller in callers)), None)
 
 
+def _is_left_on_purpose(said: frozenset[str]) -> bool:
+    return bool(said & failures.LEFT_RUNNING) and not said >= {"try", "again"}
+
+
 class _Waiting:
-    def __init__(self, exits: Exits, poll: Link) -> None:
-        self.exits, self.site, self.poll = exits, exits.site, poll
+    def __init__(self, exits: Exits, poll: Link, started: Note) -> None:
+        self.exits, self.site, self.poll, self.started = exits, exits.site, poll, started
         self.tools, self.scope = self.site.tools, self.site.scope
 
     def unguarded_ways(self) -> list[WayOut]:
@@ -75,8 +79,23 @@ class _Waiting:
         if exits.header and not self._is_settled([*loop.orelse, *self._after_header()]):
             ways.append(self._at_end(exits.header))
         if not exits.header and not leaving and (timeout := self._timeout()):
-            ways.append(WayOut("timeout", timeout))
-        return ways
+            return [WayOut("timeout", timeout)]
+        return [*ways, *self._swallowing_handlers()]
+
+    def _swallowing_handlers(self) -> Iterator[WayOut]:
+        """The handlers round the loop that take a failed poll, or Ctrl-C, for the end of the matter."""
+        for statement, block in self.exits.around:
+            if not isinstance(statement, ast.Try) or not any(contains(each, self.site.loop) for each in statement.body):
+                continue
+            if self.scope.place(statement) < self.started.place < self.site.cycle.place:
+                continue  # it is as likely there for a job that fails to start
+            for clause in statement.handlers:
+                caught = {last_name(each) for each in self.tools.raising.caught(clause.type, self.scope)}
+                goes_on = [] if isinstance(clause.body[-1], ast.Return) else block[block.index(statement) + 1 :]
+                raises = any(isinstance(part, ast.Raise) for part in parts(clause.body))
+                ends_wait = caught & (failures.MIXED | failures.TRANSIENT | {"KeyboardInterrupt"})
+                if ends_wait and not raises and not self._is_settled([*clause.body, *goes_on]):
+                    yield WayOut("handler", self.scope.note(clause, "it gives up here"))
 
     def _after_header(self) -> list[ast.stmt]:
         otherwise = self.site.loop.orelse
@@ -107,7 +126,7 @@ class _Waiting:
 
     def _is_settled(self, statements: list[ast.stmt]) -> bool:
         """Whether the code on a way out cancels the job, or hands it on, or says that it is meant to run on."""
-        if self._cancels(statements) or texts(statements) & failures.LEFT_RUNNING:
+        if self._cancels(statements) or _is_left_on_purpose(texts(statements)):
             return True
         job = {name.partition(".")[0] for name, _ in variables(self.poll.call)} - {"self"}
         job |= {

@@ -14,7 +14,7 @@ from loopfuse.analyse.flow.taint import Taint
 from loopfuse.analyse.loops import repeated_links
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import Loop, contains, last_name
+from loopfuse.analyse.syntax import Loop, contains
 from loopfuse.analyse.tools import Tools
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Place
@@ -89,15 +89,11 @@ class Site:
         return isinstance(self.loop, ast.While) or limit is None or limit.measure != "the position"
 
     @cached_property
-    def is_guarded(self) -> bool:
-        """Whether a guard counts its passes or times its wait. Such a loop has had its fix."""
-        for guard, scope in self.tools.enclosing.guards(self.loop, self.scope):
-            given = {each.arg for each in getattr(guard, "keywords", ())}
-            if last_name(guard) != "guard" or given & {"steps", "remaining"} or "fuse.step()" in self.text:
-                inner = [loop for loop in scope.contents.loops if loop.lineno > guard.lineno]
-                if not any(loop is not self.loop and contains(loop, self.loop) for loop in inner):
-                    return True
-        return False
+    def own_guards(self) -> list[ast.expr]:
+        """The guards round this loop, and not round an outer one."""
+        outer = [loop for loop in self.scope.contents.loops if loop is not self.loop and contains(loop, self.loop)]
+        guards = self.tools.enclosing.guards(self.loop, self.scope)
+        return [guard for guard, _ in guards if all(loop.lineno < guard.lineno for loop in outer)]
 
     @cached_property
     def graph(self) -> Graph:

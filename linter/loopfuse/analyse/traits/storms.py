@@ -10,18 +10,18 @@ from typing import NamedTuple
 from loopfuse.analyse.objects import External
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import contains, keyword, last_name, source, walk, words
+from loopfuse.analyse.syntax import arguments, contains, keyword, last_name, source, walk, words
 from loopfuse.analyse.tools import Tools
-from loopfuse.analyse.traits.exits import Exits, ancestry, parts, texts
-from loopfuse.analyse.traits.handlers import Retrying, retrying_handlers
-from loopfuse.analyse.traits.sites import Site, call_at, scope_at
+from loopfuse.analyse.traits.exits import JUMPS, Exits, ancestry, parts, texts
+from loopfuse.analyse.traits.handlers import EVERYTHING, WAITS, Retrying, retrying_handlers
+from loopfuse.analyse.traits.sites import Site, call_at, going_round, scope_at
 from loopfuse.analyse.values import number
-from loopfuse.catalog import failures
+from loopfuse.catalog import failures, models
 from loopfuse.catalog.attempts import SDK_ATTEMPTS
 from loopfuse.catalog.retries import RETRIERS
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Note
-from loopfuse.model.traits import Flaw, Layer, Storm
+from loopfuse.model.traits import Flaw, Handler, Layer, Storm
 
 # Fewer attempts than these do too little harm to be worth a warning.
 _HASTY_FROM = 3
@@ -50,7 +50,12 @@ class Storms:
             self._by_scope.setdefault((cycle.place.path, cycle.scope), []).append(cycle)
 
     def of(self, cycle: Cycle) -> Storm | None:
-        storm = self._loop(cycle) if cycle.shape == "loop" else self._library(cycle)
+        if cycle.library:
+            storm = self._library(cycle)
+        elif cycle.shape == "loop":
+            storm = self._loop(cycle) or _on_status(self.site(cycle))
+        else:
+            storm = self._recursion(cycle) if cycle.shape == "recursion" else None
         return storm if storm and (storm.hasty or storm.hopeless or storm.layers) else None
 
     def handlers(self, cycle: Cycle) -> list[Retrying]:
@@ -79,6 +84,28 @@ class Storms:
         )
         return _counted(storm, site)
 
+    def _recursion(self, cycle: Cycle) -> Storm | None:
+        """A function that calls itself from the handler of a failed request."""
+        function = scope_at(self.tools, cycle.place)
+        if WAITS.search(function.text) or (cycle.passes or _HASTY_FROM) < _HASTY_FROM:
+            return None
+        flaws = []
+        for link in self.tools.reach.links.get(function, {}).values():
+            clauses = [
+                each
+                for statement, _ in ancestry(function.body, link.call)
+                for each in getattr(statement, "handlers", ())
+            ]
+            clause = next((each for each in clauses if contains(each, link.call)), None)
+            if (
+                clause
+                and function in link.targets
+                and self._chosen(clause.type, function) - EVERYTHING - failures.PERMANENT
+            ):
+                handler = Handler(function.place(clause), "", (function.place(link.call),), False)
+                flaws.append(Flaw(function.note(clause, "this tries again at once"), handler))
+        return Storm(tuple(flaws), is_async=isinstance(function.node, ast.AsyncFunctionDef))
+
     def _library(self, cycle: Cycle) -> Storm | None:
         policy = self._policy(cycle)
         if not policy or not policy.caught:
@@ -91,6 +118,7 @@ class Storms:
         retrier = next(each for each in RETRIERS if each.library == cycle.library)
         attempts, given = cycle.passes or 0, {each.arg for each in call.keywords}
         waits = not retrier.waits or given.intersection(retrier.waits.split()) or len(call.args) > 2
+        waits = waits and not _is_no_wait(keyword(call, "wait"), attempts)
         below = list(self._layers(links[0], cycle)) if len(links) == 1 else []
         is_hasty = not waits and attempts >= _HASTY_FROM and not any(is_written for _, is_written in below)
         # The stop that a fix writes is not one to warn of.
@@ -104,6 +132,7 @@ class Storms:
             hopeless=(Flaw(scope.note(chosen or call, _in_vain(caught))),) if is_hopeless else (),
             layers=self._stacked(own, links[0], below) if below and not is_looped else (),
             function=function.place() if function else None,
+            call=scope.place(call) if cycle.shape == "loop" else None,
             waits=retrier.wait_fix,
             choice=ast.unparse(chosen) if chosen else "",
         )
@@ -113,7 +142,11 @@ class Storms:
 
     def _policy(self, cycle: Cycle) -> _Policy | None:
         choice = failures.ERROR_CHOICES.get(cycle.library)
-        found = call_at(self.tools, cycle.place) if choice else None
+        place = cycle.place
+        if choice and cycle.shape == "loop":
+            site = self.site(cycle)
+            place = site.scope.place(getattr(site.loop, "iter", site.loop))
+        found = call_at(self.tools, place) if choice else None
         if not choice or not found:
             return None
         call, scope = found
@@ -122,6 +155,8 @@ class Storms:
             call = call.func if isinstance(call.func, ast.Call) else call
         if last_name(call) not in ("retry", "on_exception", "Retrying", "AsyncRetrying"):
             return None
+        if not any(path.startswith(f"{cycle.library}.") for path in self.tools.inference.paths(call.func, scope)):
+            return None  # the project's own factory, which may set anything
         if any(each.arg in (None, "retry_on_result") for each in call.keywords):
             return None
         chosen = keyword(call, choice.errors, choice.position)
@@ -222,6 +257,38 @@ class Storms:
                 return False
         request = way[-1].request
         return bool(request and request.kind == "request")
+
+
+def _on_status(site: Site) -> Storm | None:
+    """A loop that posts again at once when the response's status is not the one that it wants."""
+    is_short = (site.cycle.passes or _HASTY_FROM) < _HASTY_FROM
+    if (
+        not re.search(r"\.(status_code|status|ok)\b", site.text)
+        or WAITS.search(site.text)
+        or not site.is_counted
+        or is_short
+    ):
+        return None
+    link, exits = site.links[0], Exits(site)
+    if len(site.links) > 1 or not link.request or last_name(link.call) not in models.HTTP_SENDS or site.cycle.job:
+        return None
+    frame, repeating = site.graph.head.frame, going_round(site.graph)
+    written = {node.key for node in repeating if node.kind == "write"}
+    tests = [node for node in repeating if node.kind == "test" and words(source(node.syntax)) & {"status", "ok"}]
+    if not tests or not exits.answered or any(written.intersection(frame.reads(each)) for each in arguments(link.call)):
+        return None
+    continues = tuple(site.scope.place(way.jump) for way in exits.jumps if isinstance(way.jump, ast.Continue))
+    handler = Handler(site.cycle.place, "", continues, not isinstance(site.loop.body[-1], JUMPS))
+    flaw = Flaw(tests[0].note("after a bad status, it tries again at once"), handler)
+    return _counted(Storm((flaw,), is_async=isinstance(site.scope.node, ast.AsyncFunctionDef)), site)
+
+
+def _is_no_wait(wait: ast.expr | None, attempts: int) -> bool:
+    """Whether tenacity's `wait` is none at all, or next to none for many attempts."""
+    fixed = arguments(wait)[:1] if isinstance(wait, ast.Call) and last_name(wait) == "wait_fixed" else []
+    seconds = next((each.value for each in fixed if isinstance(each, ast.Constant)), None)
+    is_brief = isinstance(seconds, int | float) and (not seconds or (seconds < _BRIEF and attempts >= _STEADY_FROM))
+    return is_brief or (wait is not None and last_name(wait) == "wait_none")
 
 
 def _hasty(retrying: Retrying) -> Flaw | None:
