@@ -1,37 +1,16 @@
-"""Checks the verdict on every marked site in `programs/`.
+"""Checks the verdict on every marked site in `programs/`."""
 
-`# is: bounded 3` gives the verdict and the most passes, `# is: unbounded retry` the verdict and the fault, and
-`# is: none` says that no cycle is there. `# file: name.py` starts another file of the same project.
-"""
-
-import re
 from pathlib import Path
 
 import pytest
-from support.analysing import cycles_of
+from support.analysing import check_marked_verdicts, cycles_of
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.py"))
-MARKER = re.compile(r"# is: (.*)")
-
-
-def files_of(text):
-    parts = re.split(r"^# file: (\S+)\n", text, flags=re.M)
-    return {"app.py": parts[0], **dict(zip(parts[1::2], parts[2::2], strict=True))}
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
 def test_marked_verdicts(program):
-    files = files_of(program.read_text())
-    cycles = {cycle.place[:2]: cycle for cycle in cycles_of(files)}
-    wrong = []
-    for path, text in files.items():
-        for number, line in enumerate(text.split("\n"), 1):
-            cycle, marker = cycles.get((path, number)), MARKER.search(line)
-            said = [cycle.verdict, cycle.fault or str(cycle.passes)] if cycle else ["none"]
-            wanted = marker[1].split() if marker else []
-            if said[: len(wanted)] != wanted or (not marker and said[0] == "unbounded"):
-                wrong.append(f"{path}:{number} {line.strip()} => {' '.join(said)}: {cycle and cycle.reason}")
-    assert not wrong, "\n".join(wrong)
+    check_marked_verdicts(program.read_text())
 
 
 GATEWAY = """

@@ -28,7 +28,19 @@ from loopfuse.analyse.syntax import (
     words,
 )
 from loopfuse.analyse.tracing import through_imports
-from loopfuse.analyse.values import OPERATORS, SOMETHING, UNKNOWN, Vague, Value, Values, apply, truth, union
+from loopfuse.analyse.values import (
+    OPERATORS,
+    SOMETHING,
+    UNKNOWN,
+    Vague,
+    Value,
+    Values,
+    apply,
+    is_endless,
+    number,
+    truth,
+    union,
+)
 from loopfuse.catalog import vocabulary
 from loopfuse.catalog.python import HUGE, PROPERTIES
 from loopfuse.index.summary import blocks
@@ -83,6 +95,12 @@ class Defaults:
         is_entry = not is_left_out and all(
             c.scope is function or function in self._only_caller(c.scope) for c in callers
         )
+        if (is_left_out or len(callers) > 3) and (number(default) or 0) > 0:
+            # A limit that is on by default stays on, whatever an odd caller asks for.
+            found = [
+                tuple(v for v in each if not v.is_known or (v.is_number and v.constant > 0 and not is_endless(v)))
+                for each in found
+            ]
         return union(default if is_entry and (binding.value or not callers) else (), *found) or UNKNOWN
 
     def _only_caller(self, function: Scope) -> set[Scope]:

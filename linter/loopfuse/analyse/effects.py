@@ -118,7 +118,8 @@ class Effects:
     def runs_argument(call: ast.Call) -> bool:
         """Whether a call looks like one that runs the function given to it: an executor's, or a retry helper."""
         name = last_name(call.func)
-        return name in waiting.RUNNERS or bool(words(name) & {"retry", "retries", "backoff", "map", "thread", "call"})
+        runners = {"retry", "retries", "retryer", "retrier", "backoff", "map", "thread", "call"}
+        return name in waiting.RUNNERS or bool(words(name) & runners)
 
     @staticmethod
     def _only_abstract(callees: Callees) -> bool:

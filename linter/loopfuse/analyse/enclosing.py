@@ -32,7 +32,7 @@ class Enclosing:
         withs = [each for each in scope.contents.withs if contains(each, node)]
         found = [Expr(item.context_expr, scope) for each in reversed(withs) for item in each.items]
         if isinstance(node, ast.expr):
-            calls = [call for call in scope.contents.calls if call is not node and contains(call, node)]
+            calls = [call for call in scope.contents.calls if contains(call, node) and _runner(call) is not node]
             found[:0] = [Expr(_runner(call), scope) for call in calls]
         if isinstance(scope.node, ast.Lambda) and scope.parent:
             return found + self.around(scope.node, scope.parent)

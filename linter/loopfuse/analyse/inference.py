@@ -470,7 +470,7 @@ class Inference:
                 if last_name(call.func) == spelt:
                     seen.add(call)
                     yield call, scope
-                elif any(last_name(given) == spelt for given in arguments(call)) and (inner := deferred(call)):
+                if any(last_name(given) == spelt for given in arguments(call)) and (inner := deferred(call)):
                     seen.add(call)
                     yield inner, scope
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from loopfuse.analyse.defaults import Assumed, Reader
 from loopfuse.analyse.flow.builder import Context
 from loopfuse.analyse.flow.calls import CallBuilder
-from loopfuse.analyse.flow.graph import Frame, Graph, Node
+from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
 from loopfuse.analyse.flow.passes import LEVEL
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
@@ -15,8 +15,9 @@ from loopfuse.analyse.inference import Caller, deferred
 from loopfuse.analyse.objects import Instance, Super
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk
+from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk, words
 from loopfuse.analyse.tools import Tools
+from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Cycle
 
 _LONGEST_CYCLE = 6
@@ -130,6 +131,12 @@ def _caller(drawing: CallBuilder, link: Link, target: Scope) -> Caller:
     return Caller(call, link.scope, any(each.bound for each in callees if each.scope is target))
 
 
+def _asks_the_kind(test: Node) -> bool:
+    """Whether a test sorts its input by type or mode, as code does that turns one kind into another and starts again."""
+    named = words(source(test.syntax, 200))
+    return bool(named & {"type", "kind", "mode", "isinstance"}) and not named & vocabulary.ACTING
+
+
 class _Recursion:
     def __init__(self, tools: Tools, calls: Calls) -> None:
         self.tools, self.calls = tools, calls
@@ -219,15 +226,16 @@ class _Recursion:
         rebound = {
             node.key
             for node in region.having("write")
-            if any(node.syntax is jump.syntax for jump in jumps) and not isinstance(node.value, ast.Constant)
+            if (any(node.syntax is jump.syntax for jump in jumps) or plain(node.key) in node.frame.scope.positional)
+            and not isinstance(node.value, ast.Constant)
         }
         leaving = {node for node, _, _ in region.exits() if node in tests}
         obscure = [
             node
             for node in leaving
-            if not analysis.taint.decides(node)
+            if (not analysis.taint.decides(node) or _asks_the_kind(node))
             and node.frame.depth == 0
-            and rebound.intersection(node.frame.reads(node.syntax))  # type: ignore[arg-type]
+            and rebound.intersection(prefix for key in node.reads for prefix in prefixes(key))
             if not any(gauge.test is node and gauge.trend.direction for gauge in analysis.gauges)
         ]
         # A mode on the object that is switched on the way round may close the branch through code that is not drawn.
@@ -236,10 +244,21 @@ class _Recursion:
             obscure += [node for node in leaving if isinstance(node.syntax, ast.Attribute)]
         fails = any(label in ("raise", "unlikely") for labels in region.labels().values() for label in labels)
         driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
+        ways = [node for node in jumps if node in region.nodes]
+        if len(ways) > 1 and len(self.members) == 1 and not any(self._runs_away_by(judge, way, jumps) for way in ways):
+            obscure += ways  # each call has its own limit, and only taking them in turn undoes that
         if obscure or not driven:
             reason = "What ends the recursion could not be followed, and nothing shows that the model decides it."
             return replace(cycle, verdict="unknown", fault=None, reason=reason, limit=None, evidence=())
         return cycle
+
+    @staticmethod
+    def _runs_away_by(judge: Judge, way: Node, jumps: list[Node]) -> bool:
+        others = {(jump, jump.edges[0][0]) for jump in jumps if jump is not way}
+        closed = {entry for _, entry in others if entry.kind == "write"} | {
+            jump for jump, entry in others if entry.kind != "write"
+        }
+        return judge.analysis.runaway(lambda node, _: node not in closed and node.kind != "wait") is not None
 
     def _descends(self, jump: Node, judge: Judge) -> bool:
         call, frame = jump.syntax, jump.frame
@@ -257,6 +276,8 @@ class _Recursion:
         """Whether an expression is an element, a slice or a linked node of a parameter."""
         if isinstance(node, ast.List) and len(node.elts) == 1:
             return self._is_part(node.elts[0], scope, own, hops)
+        if isinstance(node, ast.Call) and last_name(node) == "get":
+            return self._is_part(node.func, scope, own, hops)
         if isinstance(node, ast.Subscript | ast.Attribute):
             is_link = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
             root = spelling(node).partition(".")[0]

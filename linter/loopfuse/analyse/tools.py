@@ -52,7 +52,7 @@ class Tools:
         def attempt(wanted: set[Scope], depth: int, most_nodes: int) -> tuple[CallBuilder, Judge]:
             root = Frame(reader or self.defaults.reader(scope))
             drawing = builder(self.callees, self.raising, root, wanted, depth, most_nodes)
-            return drawing, Judge(draw(drawing, root), self.reach, blank)
+            return drawing, Judge(draw(drawing, root), self.callees, blank)
 
         drawing, judge = attempt(set(), 0, sys.maxsize)
         cycle = judge.verdict()

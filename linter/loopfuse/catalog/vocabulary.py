@@ -22,9 +22,10 @@ STOP_FLAG = names(
 )
 # Calls that take the next piece of work from outside, and the variables of paging.
 FETCH = names(
-    """next read readline pop lpop rpop fetch fetchone fetchmany claim poll dequeue take pending new unread updates page
-    batch cursor more offset islice inbox mailbox queue drain capture acquire lease unprocessed receive recv assigned"""
+    """next read readline pop lpop rpop fetch fetchone fetchmany claim poll dequeue take pending unread updates islice
+    inbox mailbox queue drain capture acquire lease unprocessed receive recv assigned"""
 )
+PAGING = names("page cursor more offset batch chunk")
 WORK = names("task tasks job jobs event events request requests work item items ticket tickets email emails updates")
 STATUS = names("status state done ready complete completed finished succeeded pending progress processing ended")
 SETTINGS = names("kwargs kw config cfg conf settings options opts params args environ env configurable")
@@ -48,9 +49,14 @@ BOOKKEEPING = (
     | EXHAUSTED
     | names(
         """check enforce record track increment count tick charge consume spend usage done finished should input
-    ask confirm approve reset advance"""
+    ask confirm approve reset advance step stats"""
     )
 )
 USAGE = names("usage usage_metadata token_usage total_tokens response_cost")
 VISITED = names("visited seen tried attempted")
 TOOL_ARGUMENTS = names("tools tool_choice functions function_call")
+ENFORCES = names("check enforce consume charge spend tick raise")
+ENDS = names("terminate abort raise fail exit stop halt finish die")
+# Calls that say whether there is another way to try, of which there are only so many.
+RECOVERS = names("switch fallback failover rotate")
+LINKS = names("children child parent next subtasks")

@@ -103,11 +103,11 @@ class Callees:
             ]
         return self._below[function]
 
-    def closure(self, functions: Iterable[Scope]) -> dict[Scope, list[Scope]]:
+    def closure(self, functions: Iterable[Scope], deepest: int = _DEEPEST) -> dict[Scope, list[Scope]]:
         """The functions a few calls down from these, each with its callers among them."""
         callers: dict[Scope, list[Scope]] = {function: [] for function in functions}
         level = list(callers)
-        for depth in range(1, _DEEPEST):
+        for depth in range(1, deepest):
             deeper = []
             for function in level:
                 is_near = depth == 1 or words(function.name) & vocabulary.BOOKKEEPING
@@ -128,6 +128,11 @@ class Callees:
         tested = {part.attr for part in in_tests if isinstance(part, ast.Attribute)}
         tested.update(part.value for part in in_tests if isinstance(part, ast.Constant) and isinstance(part.value, str))
         wanted = {callee for part in in_tests for callee in direct.get(part, ()) if is_small(callee)}  # type: ignore[call-overload]
+        for predicate in list(wanted):
+            returned = (
+                part for value in predicate.contents.returns for part in walk(value) if isinstance(part, ast.Call)
+            )
+            wanted.update(callee for call in returned for callee in self.of(call, predicate) if is_small(callee))
         for predicate in wanted:
             tested.update(re.findall(r"\.(\w+)", predicate.text))
         callers = self.closure(callee for callees in direct.values() for callee in callees)

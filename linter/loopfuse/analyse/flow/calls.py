@@ -49,7 +49,7 @@ class CallBuilder(Builder):
                 entry = self.node("yield", part, context.frame, following)
             elif isinstance(part, ast.Attribute):
                 entry = self._property(part, following, context) if in_test or context.result else following
-            elif context.is_handled:
+            elif context.is_handled and not isinstance(getattr(getattr(part, "slice", None), "value", None), int):
                 entry = self.node("call", part, context.frame, following)  # a lookup in the model's output may fail
                 entry.edges += _unlikely(context.on_raise(None))
             else:

@@ -102,6 +102,10 @@ class Node:
         return self.frame.scope.note(self.syntax, message)
 
     @property
+    def reads(self) -> list[str]:
+        return self.frame.reads(self.syntax) if isinstance(self.syntax, ast.expr) else []
+
+    @property
     def called(self) -> str:
         return last_name(self.syntax)
 

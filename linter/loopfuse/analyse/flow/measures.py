@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from loopfuse.analyse.flow.graph import Frame, Label, Node, prefixes
 from loopfuse.analyse.flow.taint import Taint
-from loopfuse.analyse.syntax import last_name, unwrapped, variable
+from loopfuse.analyse.syntax import last_name, unwrapped, variable, words
 from loopfuse.analyse.values import number
+from loopfuse.catalog import vocabulary
 from loopfuse.catalog.waiting import CLOCKS
 
 CLOCK = "<clock>"
@@ -103,6 +104,18 @@ def _length(node: ast.expr | None) -> int | None:
     return None
 
 
+def _skips_to_the_end(write: Node, direction: int) -> bool:
+    """Whether a write puts a counter at its limit, to leave early."""
+    if write.change != "set" or write.value is None:
+        return False
+    if direction < 0:
+        return getattr(write.value, "value", None) == 0
+    return all(
+        term.sign > 0 and (words(last_name(term.syntax)) & vocabulary.LIMIT or index)
+        for index, term in enumerate(terms(write.value, write.frame))
+    )
+
+
 class Measures:
     """The trends of variables when only some nodes of a graph can run."""
 
@@ -158,6 +171,8 @@ class Measures:
                 total.direction = sign * trend.direction
                 total.progress.update(trend.progress)
                 total.by_clock |= trend.by_clock
+            elif total.by_clock and any(move.source != CLOCK and not move.size for move in trend.progress.values()):
+                total.is_opaque = True  # a deadline that moves by some amount, as it does to make up for a pause
             elif trend.direction:
                 total.setbacks += trend.progress
         return total
@@ -226,6 +241,8 @@ class Measures:
         if not trend.direction:
             return self._derived(trend, others, replaced)
         for node in others:
+            if _skips_to_the_end(node, trend.direction):
+                continue
             if self._is_fixed(node) or self.taint.in_expression(node.value, node.frame):
                 trend.setbacks.append(node)
             else:

@@ -5,7 +5,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 
 from loopfuse.analyse.flow.graph import Frame, Graph, Node, prefixes
-from loopfuse.analyse.syntax import arguments, end, start
+from loopfuse.analyse.syntax import arguments, end, start, words
 
 
 class Taint:
@@ -74,7 +74,7 @@ def _changed(node: Node) -> str | None:
         return node.key
     match node.syntax:
         case ast.Call(func=ast.Attribute(value=ast.Name(id=name) as owner)) if node.kind == "call":
-            bindings = node.frame.scope.contents.bindings.get(name)
-            if bindings and bindings[0].how != "import" and name != node.frame.scope.receiver:
+            bindings = node.frame.reader.inference.codebase.lookup(name, node.frame.scope)
+            if bindings and bindings[0].how == "assign" and not words(name) & {"logger", "log", "console"}:
                 return node.frame.key(owner)
     return None

@@ -7,23 +7,26 @@ from dataclasses import replace
 from typing import Literal
 
 from loopfuse.analyse.flow import diagnosis, doubts
+from loopfuse.analyse.flow.buried import buried_limit
+from loopfuse.analyse.flow.callees import Callees
 from loopfuse.analyse.flow.graph import Graph, Label, Node
 from loopfuse.analyse.flow.measures import Gauge
 from loopfuse.analyse.flow.passes import most_passes
 from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.services import Service
 from loopfuse.analyse.flow.termination import GaveUp, Keep, Termination
-from loopfuse.analyse.reach import Reach
 from loopfuse.analyse.syntax import arguments, source, words
 from loopfuse.catalog import vocabulary
-from loopfuse.model.cycles import Cycle
+from loopfuse.model.cycles import Cycle, Verdict
 
 
 class Judge:
     """Judges one graph. `blank` is the cycle's place and shape, which the result keeps."""
 
-    def __init__(self, graph: Graph, reach: Reach, blank: Cycle) -> None:
+    def __init__(self, graph: Graph, callees: Callees, blank: Cycle) -> None:
         self.analysis = Termination(graph)
-        self.reach = reach
+        self.callees = callees
+        self.reach = callees.reach
         self.blank = blank
         self.runaway: Region | None = None
 
@@ -64,41 +67,31 @@ class Judge:
         return self._judge_runaway(region, feasible, limits)
 
     def _judge_runaway(self, region: Region, keep: Keep, limits: list[Gauge]) -> Cycle:
+        analysis, is_loop = self.analysis, self.blank.shape == "loop"
         self.runaway = region
-        if doubt := doubts.possible_limit(self.analysis, keep):
-            node, is_work = doubt
-            if is_work:
-                return self._paced(node, f"Each pass needs new work from `{source(node.syntax, 50)}`.")
-            reason = f"`{source(node.syntax, 50)}` may end it, but how that value changes could not be followed."
-            return replace(self.blank, verdict="unknown", reason=reason, evidence=(node.note("may be a limit"),))
-        if withdrawal := doubts.withdraws_tools(self.analysis):
-            reason = "A count takes the tools away, so it ends if the provider then gives no tool call."
-            return replace(self.blank, verdict="unknown", reason=reason, evidence=(withdrawal.note("may be a limit"),))
-        for gauge in limits:
-            if gauge.test.frame.is_one_of_several and not gauge.trend.setbacks:
-                reason = f"`{source(gauge.test.syntax, 50)}` may end it, depending on which class is in use."
-                return replace(
-                    self.blank, verdict="unknown", reason=reason, evidence=(gauge.test.note("may be a limit"),)
-                )
-        if self.blank.shape == "loop" and (service := doubts.service_pace(self.analysis, region, bool(limits))):
-            return self._paced(*service)
-        cycle = diagnosis.unbounded(self.analysis, region, limits, self.blank)
-        if self.blank.shape == "loop" and cycle.fault == "agent" and self._is_distant_service(region):
-            return replace(
-                self.blank,
-                verdict="unknown",
-                reason="It runs until it is stopped, and may wait for work on the way to the model.",
+        doubt = (
+            doubts.unfollowed_exit(analysis, keep, is_loop)
+            or doubts.withdrawn_tools(analysis)
+            or doubts.unsure_leak(
+                [gauge for gauge in limits if gauge.test in region.nodes or gauge.test.frame.is_one_of_several]
             )
+            or (Service(analysis, region, limits).doubt(self.reach) if is_loop else None)
+            or (
+                buried_limit(analysis, self.callees, analysis.graph.head.frame.reader.defaults)
+                if self.blank.repeats == "agent"
+                else None
+            )
+        )
+        if doubt:
+            verdict: Verdict = "paced" if doubt.is_pacing else "unknown"
+            return replace(self.blank, verdict=verdict, reason=doubt.reason, evidence=(doubt.evidence,))
+        cycle = diagnosis.unbounded(analysis, region, limits, self.blank)
         return replace(
             cycle,
             waits=diagnosis.new_requests(self.analysis),
             remaining=diagnosis.work_left(self.analysis, limits),
             other_limits=diagnosis.other_limits(self.analysis, limits, cycle.limit),
         )
-
-    def _is_distant_service(self, region: Region) -> bool:
-        ways = [self.reach.way_down(node.link) for node in region.having("request") if node.link]
-        return bool(ways) and doubts.is_distant_service(self.analysis, region, min(ways, key=len))
 
     def _paced(self, node: Node, reason: str) -> Cycle:
         return replace(self.blank, verdict="paced", reason=reason, evidence=(node.note("it waits here"),))

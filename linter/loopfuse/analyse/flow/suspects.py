@@ -1,0 +1,196 @@
+"""The nodes that may be a limit although the analysis could not follow them, and those that ask for outside work."""
+
+from __future__ import annotations
+
+import ast
+
+from loopfuse.analyse.flow.graph import Node, plain, prefixes
+from loopfuse.analyse.flow.termination import Termination
+from loopfuse.analyse.syntax import contains, last_name, source, spelling, words
+from loopfuse.analyse.values import number
+from loopfuse.catalog import vocabulary
+
+_ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_COUNTS = vocabulary.COUNTER | vocabulary.MONEY | {"total", "used", "budget"}
+
+
+def named(node: ast.AST) -> frozenset[str]:
+    return words(source(node, 300))
+
+
+class Suspects:
+    def __init__(self, analysis: Termination) -> None:
+        self.analysis = analysis
+        self.taint = analysis.taint
+        self.writes = analysis.measures.writes
+        self.opaque = {gauge.test for gauge in analysis.gauges if gauge.trend.is_opaque}
+        # A size that seems only to move away from its limit is moved toward it by code that is not drawn.
+        self.opaque.update(
+            g.test
+            for g in analysis.gauges
+            if (g.test, g.within) in analysis.ways_out and g.limit and "." in source(g.measure)
+        )
+        self.understood = {gauge.test for gauge in analysis.gauges} - self.opaque
+        self.past_a_limit = self._past_a_limit()
+
+    def may_limit(self, node: Node) -> bool:
+        if node.kind == "test":
+            is_open = node not in self.understood and self.analysis.states.decided(node) is None
+            return is_open and (node in self.past_a_limit or self._is_obscure_test(node))
+        if node.kind == "iterate":
+            # Whether a counter inside an inner `for` moves depends on whether that is ever empty.
+            return bool(self.analysis.used) and not isinstance(node.syntax, ast.Call)
+        if node.kind == "write":
+            return node.frame.depth == 0 and self._follows_a_link(node)
+        if node.kind != "call" or not isinstance(node.syntax, ast.Call):
+            return False
+        called = words(spelling(node.syntax))
+        if node in self.past_a_limit and words(node.called) & vocabulary.ENDS:
+            return True
+        checks = called & vocabulary.ENFORCES and called & (vocabulary.LIMIT | vocabulary.EXHAUSTED)
+        return bool(checks and not called & {"rate", *vocabulary.ONE_REQUEST})
+
+    def _past_a_limit(self) -> set[Node]:
+        """What runs in the branch that is taken once a limit is reached, which may well end the cycle."""
+        found: set[Node] = set()
+        for gauge in self.analysis.gauges:
+            test = gauge.test
+            if test in self.understood and named(test.syntax) & (vocabulary.LIMIT | vocabulary.COUNTER):
+                branches = (each for each in ast.walk(test.frame.scope.node) if isinstance(each, ast.If))
+                owner = (
+                    next((each for each in branches if contains(each.test, test.syntax)), None)
+                    if self._goes_on(gauge.test)
+                    else None
+                )
+                block = [] if owner is None else owner.body if gauge.within == "false" else owner.orelse
+                nodes = (node for node in self.analysis.graph.nodes if block and node.frame is test.frame)
+                found.update(
+                    n for n in nodes if any(contains(each, n.syntax) for each in block) and not self.taint.decides(n)
+                )
+        return found
+
+    def _goes_on(self, test: Node) -> bool:
+        return not any((test, label) in self.analysis.ways_out for label in ("true", "false"))
+
+    def _is_obscure_test(self, node: Node) -> bool:
+        syntax, is_own = node.syntax, node.frame.depth == 0
+        assert isinstance(syntax, ast.expr)
+        if isinstance(syntax, ast.Compare) and last_name(syntax.left) == "len":
+            size = getattr(syntax.comparators[0], "value", None)
+            if size == 0:
+                is_assertion = any(isinstance(target.syntax, ast.Assert) for target, _ in node.edges)
+                return is_own and not is_assertion and self._is_walked(node)
+            if size in (1, 2) and isinstance(syntax.ops[0], ast.Eq):
+                return is_own  # a test for the first pass
+        if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
+            return self._is_obscure_count(node, [syntax.left, syntax.comparators[0]])
+        if is_own and ((node in self.opaque and self._is_walked(node)) or self._consults_visited(node)):
+            return True
+        called = words(spelling(syntax))
+        if is_own and isinstance(syntax, ast.Call) and words(node.called) & vocabulary.RECOVERS:
+            return True
+        if isinstance(syntax, ast.Compare) or node.frame.key(syntax) in self.writes:
+            return False
+        is_question = (
+            isinstance(syntax, ast.Call) and called & vocabulary.LIMIT and node.called not in ("get", "getattr")
+        )
+        return bool(
+            (called & vocabulary.EXHAUSTED or is_question) and not called & {"rate", "error", *vocabulary.ONE_REQUEST}
+        )
+
+    def _is_obscure_count(self, node: Node, sides: list[ast.expr]) -> bool:
+        frame, is_own = node.frame, node.frame.depth == 0
+        changing = [not self.writes.keys().isdisjoint(frame.reads(side)) for side in sides]
+        values = [frame.reader.value(side) for side in sides]
+        for side, changes, each in zip(sides, changing, values, strict=True):
+            is_blank = any(value.constant is None or (value.is_number and value.constant <= 0) for value in each)
+            if is_blank and not changes and named(side) & vocabulary.LIMIT:
+                return False  # whatever it counts, its limit is switched off
+        counts = any(self.analysis.measures.of(key).progress for key in node.reads)
+        if is_own and (node in self.opaque or (all(changing) and not counts)):
+            return True
+        called = named(node.syntax) - {"len"}
+        if called & vocabulary.ONE_REQUEST and not called & vocabulary.COUNTER:
+            return False
+        # A count that lives on an object, or behind a call, may be moved by code that the graph does not show.
+        hidden = [
+            side
+            for side, each in zip(sides, values, strict=True)
+            if number(each) is None and not named(side) & (vocabulary.LIMIT - {"budget"})
+            if any("." in plain(key) or "()" in key for key in frame.reads(side))
+            or (isinstance(side, ast.Call) and last_name(side) != "len")
+        ]
+        is_size = any(last_name(side) == "len" for side in hidden) and all((number(each) or 3) > 2 for each in values)
+        return bool(hidden and (called & _COUNTS or (is_own and (is_size or called & vocabulary.LIMIT))))
+
+    def _sources(self, key: str) -> list[str]:
+        return [read for write in self.writes.get(key, ()) if write.value for read in write.frame.reads(write.value)]
+
+    def _is_walked(self, node: Node) -> bool:
+        """Whether a tested variable is a collection being worked through, or a pointer that follows links."""
+        assert isinstance(node.syntax, ast.expr)
+        return not self.taint.decides(node) and any(
+            any(write.change == "shrink" for write in self.writes.get(key, ()))
+            or any(key in prefixes(read) for read in self._sources(key))
+            for tested in node.frame.reads(node.syntax)
+            for key in prefixes(tested)
+        )
+
+    def _follows_a_link(self, node: Node) -> bool:
+        """Whether a write moves a variable to one of its own children, or to its parent."""
+        reads = node.frame.reads(node.value) if node.value and node.change == "set" else []
+        reads += [further for read in reads for further in self._sources(read)]
+        return any(
+            read.startswith(node.key + ".") and words(read[len(node.key) :]) & vocabulary.LINKS for read in reads
+        )
+
+    def _consults_visited(self, node: Node) -> bool:
+        """Whether a test depends on a record of what has been tried, which every pass adds to."""
+        assert isinstance(node.syntax, ast.expr)
+        tested = [] if self.taint.decides(node) else node.frame.reads(node.syntax)
+        keys = list(tested)
+        for key in keys:
+            grows = {
+                each
+                for each in self.writes.get(key, ())
+                if each.change == "grow"
+                if each.called == "add"
+                or words(key) & vocabulary.VISITED
+                or (each.value and each.frame.key(each.value) in tested)
+            }
+            if grows and not self._goes_round_without(grows):
+                return True
+            keys += [read for read in self._sources(key) if read not in keys]
+        return False
+
+    def _goes_round_without(self, nodes: set[Node]) -> bool:
+        return bool(self.analysis.whole.cycles(lambda node, label: node not in nodes and label != "unlikely"))
+
+    def takes_work(self, node: Node) -> bool:
+        """Whether a node asks if there is more work from outside: the next row, page, message or frame."""
+        syntax = node.syntax
+        if node.frame.depth > 1 or node.kind not in ("call", "test", "iterate") or not isinstance(syntax, ast.expr):
+            return False
+        if self.taint.decides(node):
+            return False
+        if node.kind == "call":
+            return _takes_next(node)
+        if isinstance(syntax, ast.Compare) and not isinstance(syntax.comparators[0], ast.Constant):
+            return False
+        sources = [part.func for part in ast.walk(syntax) if isinstance(part, ast.Call)]
+        found = words(" ".join(map(spelling, sources)))
+        for key in node.frame.reads(syntax):
+            for write in (each for prefix in prefixes(key) for each in self.writes.get(prefix, ())):
+                if write.value and not isinstance(write.value, ast.Constant) and write.change in ("set", "other"):
+                    calls = (last_name(part) for part in ast.walk(write.value) if isinstance(part, ast.Call))
+                    found |= words(" ".join(calls)) | words(plain(key)) & vocabulary.PAGING
+        return bool(found & (vocabulary.FETCH | vocabulary.PAGING)) and not found & vocabulary.STOP_FLAG
+
+
+def _takes_next(node: Node) -> bool:
+    """Whether a call is `next` on an iterator that can run out."""
+    match node.syntax:
+        case ast.Call(func=ast.Name(id="next" | "anext"), args=[ast.Name(id=name)]):
+            bindings = node.frame.reader.inference.codebase.lookup(name, node.frame.scope)
+            return not any(last_name(each.value) in ("cycle", "count", "repeat") for each in bindings if each.value)
+    return False
