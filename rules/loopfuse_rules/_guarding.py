@@ -9,7 +9,7 @@ from loopfuse.api import GUARD, Cycle, Fix, Guard, Limit, Limits
 HOUR = 3600
 USUAL_WINDOW = 24 * HOUR  # for a job of no known kind: as long as a batch may take
 ANY_NUMBER = 1_000_000  # of attempts or levels, where a guard must be given one
-STACK_DEPTH = 1000  # a poll that calls itself is healthy for as long as Python lets it
+STACK_DEPTH = 1000  # a poll or a chat that calls itself is healthy for as long as Python lets it
 _FEW = 5
 _SETTING = re.compile(r"(?i)max|limit|budget|timeout|deadline|turns|steps|rounds|iter|attempts|retr")
 
@@ -90,14 +90,17 @@ def _goal(cycle: Cycle, usual: Limits) -> Arguments:
 
 def _recursion(cycle: Cycle, usual: Limits) -> tuple[Guard, ...]:
     members = cycle.members or (cycle.place,)
+    depth = usual.attempts * len(members) if cycle.repeats == "retry" and not _own(cycle) else usual.steps
     if cycle.repeats == "poll":
         arguments = {"steps": str(STACK_DEPTH), **_poll(cycle, usual)}
+    elif cycle.waits:  # each request goes deeper, so only its tokens can be limited
+        arguments = {"steps": str(STACK_DEPTH), "tokens": number(usual.tokens), "per_turn": "True"}
     elif any(map(_is_named, _own(cycle))):
-        arguments = {"steps": _count(cycle, usual.steps, number(ANY_NUMBER)), "tokens": number(usual.tokens)}
+        arguments = {"steps": _count(cycle, depth, number(ANY_NUMBER)), "tokens": number(usual.tokens)}
     else:
         # Each lap of the cycle may go through every member.
         laps = sum(limit.value or 0 for limit in _own(cycle, "steps"))
-        arguments = {"steps": number(usual.steps + laps * len(members)), "tokens": number(usual.tokens)}
+        arguments = {"steps": number(depth + laps * len(members)), "tokens": number(usual.tokens)}
     if any(map(_is_named, _own(cycle))):  # it may be a parameter, which a decorator cannot see
         return (Guard(cycle.place, "body", "recursion", tuple(arguments.items()), name=cycle.scope),)
     return tuple(

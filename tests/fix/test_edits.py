@@ -174,3 +174,8 @@ def test_a_call_that_grows_too_long_gets_a_line_for_each_argument():
     save("app.py", f"class A:\n    @retry({first})  # why\n    def f(self): pass\n")
     text = fixed(SetKeyword(at("retry"), "stop", second), SetKeyword(at("retry"), "n", "1"))
     assert f"    @retry(\n        {first},\n        stop={second},\n        n=1,\n    )  # why\n" in text
+
+
+def test_a_string_is_replaced_whatever_its_quotes():
+    save("app.py", "go(tries='5')\n")
+    assert fixed(Replace(at("'5'"), '"5"', "5")) == "go(tries=5)\n"

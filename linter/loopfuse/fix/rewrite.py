@@ -62,7 +62,7 @@ def _change(
         )
         return StatementChange(start, edit.where, code or "")
     if isinstance(edit, Replace):
-        wanted = ast.unparse(ast.parse(f"({edit.old})"))
+        wanted = ast.unparse(ast.parse(f"({edit.old})", mode="eval"))
         for node in outline.expressions(edit.place):
             if ast.unparse(node) == wanted:
                 return ExpressionChange(outline.start(node), outline.end(node), "replace", code)
