@@ -167,7 +167,7 @@ class Effects:
             )
             return (
                 Request("poll", spelt, job=models.HTTP_JOB)
-                if polls and reads_status and "/models" not in joined
+                if polls and reads_status and not re.search(r"/models/?( |$)", joined)
                 else None
             )
         has_prompt = texts & models.PROMPT_KEYS and texts & models.TUNING_KEYS

@@ -29,7 +29,11 @@ class Enclosing:
 
     def around(self, node: ast.AST, scope: Scope) -> list[Expr]:
         """The context managers, calls and decorators round a node, innermost first."""
-        withs = [each for each in scope.contents.withs if contains(each, node)]
+        withs = [
+            each
+            for each in scope.contents.withs
+            if contains(each, node) or (node is scope.node and each is scope.body[-1])
+        ]
         found = [Expr(item.context_expr, scope) for each in reversed(withs) for item in each.items]
         if isinstance(node, ast.expr):
             calls = [call for call in scope.contents.calls if contains(call, node) and _runner(call) is not node]

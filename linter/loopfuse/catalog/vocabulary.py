@@ -60,3 +60,4 @@ ENDS = names("terminate abort raise fail exit stop halt finish die")
 # Calls that say whether there is another way to try, of which there are only so many.
 RECOVERS = names("switch fallback failover rotate")
 LINKS = names("children child parent next subtasks")
+TRANSCRIPT = names("messages msgs history conversation chat transcript memory state context")

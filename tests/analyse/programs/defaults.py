@@ -240,3 +240,13 @@ def tools_get_filled(tools=None):
     while True:  # is: unbounded agent
         if not ask().tool_calls or not tools:
             return
+
+
+def one_caller_takes_the_default(max_steps=sys.maxsize):
+    for _ in range(max_steps):  # is: unbounded sentinel
+        if not ask().tool_calls:
+            return
+
+
+one_caller_takes_the_default()
+one_caller_takes_the_default(500)

@@ -123,3 +123,8 @@ def subagent(job):  # is: unbounded recursion
 
 
 TOOLS = {"print": print, "task": subagent}
+
+
+def counted_in_a_conditional(depth=0):  # is: bounded 3
+    reply = ask()
+    return counted_in_a_conditional(depth + 1) if reply.tool_calls and depth < 2 else reply

@@ -39,6 +39,12 @@ class CallBuilder(Builder):
         self.has_properties = False
 
     def effects(self, expression: ast.expr, following: Node, context: Context, used: bool = True) -> Node:
+        choice = unwrapped(expression)
+        if isinstance(choice, ast.IfExp):
+            ways = [self.effects(way, following, context, used) for way in (choice.body, choice.orelse)]
+            return self.branch(choice.test, ways[0], ways[1], context)
+        if isinstance(choice, ast.BoolOp) and not used:
+            return self.branch(choice, following, following, context)
         in_test = following.kind == "test"
         for part, optional in reversed(list(_evaluated(expression, False))):
             if isinstance(part, ast.Call):

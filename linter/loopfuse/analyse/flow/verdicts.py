@@ -9,7 +9,7 @@ from typing import Literal
 from loopfuse.analyse.flow import diagnosis, doubts
 from loopfuse.analyse.flow.buried import buried_limit
 from loopfuse.analyse.flow.callees import Callees
-from loopfuse.analyse.flow.graph import Graph, Label, Node
+from loopfuse.analyse.flow.graph import Graph, Label, Node, plain
 from loopfuse.analyse.flow.measures import Gauge
 from loopfuse.analyse.flow.passes import most_passes
 from loopfuse.analyse.flow.regions import Region
@@ -134,6 +134,10 @@ class Judge:
                 return diagnosis.swallowed(self.analysis, region, gauge, self.blank)
         return None
 
+    def _is_request(self, call: ast.Call) -> bool:
+        link = self.reach.link(call, self.analysis.graph.head.frame.scope)
+        return bool(link and link.request)
+
     def _repeats(self) -> Literal["agent", "retry", "poll"]:
         analysis = self.analysis
         regions = analysis.whole.cycles()
@@ -163,7 +167,15 @@ class Judge:
                 if node.kind in ("test", "call", "join") and isinstance(node.syntax, ast.expr)
             )
         )
-        same = bool(inputs) and not inputs & analysis.states.written
+        # A helper that is handed the transcript may well add to it.
+        is_handed = words(" ".join(map(plain, inputs))) & vocabulary.TRANSCRIPT and not all(
+            map(self._is_request, asked)
+        )
+        same = (
+            bool(inputs)
+            and not inputs & analysis.states.written
+            and not (is_handed and not named & {"json", "parse", "valid", "validate"})
+        )
         return "retry" if same and named & vocabulary.CHECKING and not named & vocabulary.ACTING else "agent"
 
 
