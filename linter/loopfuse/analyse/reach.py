@@ -172,9 +172,11 @@ class Reach:
                     isinstance(inner, ast.Attribute)
                     and not keeps
                     and not link.request
-                    and self.effects.runs_argument(call)
+                    and (self.effects.runs_argument(call) or (functions and self.effects.is_verb(inner.attr)))
                 ):
                     link.request = self.effects.request(inner, call, scope)
+                    if link.request:
+                        self._follow_callback(call, scope)
                     handed = [f.scope for f in self.inference.called(inner, scope).functions if f.bound] or handed
                 for function in handed:
                     self._when_reached(function, Link(call, scope, handed={function}, by_parameter=bool(keeps)))

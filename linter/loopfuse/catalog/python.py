@@ -8,6 +8,7 @@ _ALL, _FIRST, _LAST = slice(None), slice(0, 1), slice(-1, None)
 WRAPPER_TYPES = {
     **dict.fromkeys(("optional", "union"), _ALL),
     **dict.fromkeys(("annotated", "classvar", "final", "awaitable", "required", "notrequired"), _FIRST),
+    **dict.fromkeys(("serializeasany", "skipvalidation", "instanceof"), _FIRST),
     "coroutine": _LAST,
 }
 COLLECTION_TYPES = {

@@ -253,3 +253,29 @@ class Window:
             self.tokens += reply.size
             if not reply.tool_calls:
                 return
+
+
+class Planner:
+    def replan(self):
+        self.graph.update(json.loads(ask().content))
+        self.sort()
+
+    def sort(self):
+        for name in self.order():
+            self.todo.append(name)
+
+    def run(self):
+        while self.todo:  # is: unbounded agent
+            if ask(self.todo.pop()).content == "replan":
+                self.replan()
+
+
+def keep_trying(create, **arguments):
+    while True:  # is: unbounded retry
+        try:
+            return create(**arguments)
+        except Exception:
+            time.sleep(1)
+
+
+keep_trying(client.responses.create, model="m")

@@ -223,7 +223,11 @@ class Measures:
             if move.direction == trend.direction:
                 trend.progress.update({node: move} if move.is_sure else {})
                 trend.is_uneven |= not move.is_sure
-            elif node.in_handler or self.taint.in_expression(node.value, node.frame):
+            elif (
+                node.in_handler
+                or self.taint.in_expression(node.value, node.frame)
+                or self.taint.follows_a_request(node)
+            ):
                 trend.setbacks.append(node)
             else:
                 trend.is_opaque = True

@@ -49,6 +49,15 @@ class Taint:
         index = bisect_left(starts, start(expression))
         return index < len(starts) and starts[index] < end(expression)
 
+    def follows_a_request(self, node: Node) -> bool:
+        """Whether a node lies in a helper that asks the model first, and so acts on its answer."""
+        place = node.syntax
+        for frame in node.frame.outward():
+            if frame.caller and any(asked < start(place) for asked in self._requests.get(frame, ())):
+                return True
+            place = frame.call or place
+        return False
+
     def holds(self, key: str) -> bool:
         return any(prefix in self._keys for prefix in prefixes(key))
 
