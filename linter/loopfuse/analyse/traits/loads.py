@@ -115,4 +115,6 @@ def _effect(site: Site, call: ast.Call, scope: Scope) -> str | None:
 
 def _is_checked(text: str) -> bool:
     code = re.sub(r"#.*|([\"'])[^\"'\n]* [^\"'\n]*\1", "", text)  # prose checks nothing
-    return bool(words(code) & spending.REPEAT_CHECKS)
+    remembered = set(re.findall(r"([\w.]+)(?:\.add\(|\.append\(|\[[^\n]*\] = )", code))
+    looked_up = re.findall(r"\bif [^\n]*? in ([\w.]+)", code)
+    return not remembered.isdisjoint(looked_up) or bool(words(code) & spending.REPEAT_CHECKS)
