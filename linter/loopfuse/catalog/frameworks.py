@@ -58,6 +58,7 @@ class Framework(NamedTuple):
     structure: Structure = ""
     calls_per_step: float | None = 1  # None where its members make the calls
     extra_calls: int = 0  # such as a last call that forces an answer
+    extra_with: str = ""  # the options without which it makes no such call
     takers: str = ""  # the library's calls that start a run when they are given the object
     finish: str = ""  # the method that turns the builder into the object that runs
     backstop: int | None = None  # the model calls after which the library's runner stops any agent
@@ -264,6 +265,7 @@ FRAMEWORKS = (
         1,
         tools="tools workbench",
         extra_calls=1,
+        extra_with="reflect_on_tool_use output_content_type",
     ),
     Framework("AG2", "ag2", "Agent", "ask run", tools="tools", hooks="middleware"),
     Framework("AG2", "ag2", "TransitionGraph", limit=_build("max_turns"), fix="keyword", calls_per_step=None),

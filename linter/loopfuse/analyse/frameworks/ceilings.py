@@ -128,7 +128,8 @@ class Ceilings:
             target: ast.expr = loop.target
             if last_name(loop.iter) == "enumerate" and isinstance(target, ast.Tuple):
                 counter, target = target.elts[0], target.elts[-1]
-                body = builder.write(root.key(counter), counter, ast.Constant(1), body, context, "add")
+                one = ast.copy_location(ast.Constant(1), counter)
+                body = builder.write(root.key(counter), counter, one, body, context, "add")
                 graph.starts[root.key(counter) or ""] = (Value(-1),)
             body = builder.bind(target, loop.iter, body, context)
             head.edges = [(builder.node("request", loop.iter, root, body), "")]

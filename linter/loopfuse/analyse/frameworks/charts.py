@@ -32,6 +32,7 @@ class Step:
     routers: list[Router] = field(default_factory=list)
     asks: bool = False  # whether it calls a model in a way that its functions do not show
     runs_tools: bool = False
+    tools: list[Function] = field(default_factory=list)
     waits: bool = False
 
 
@@ -39,6 +40,7 @@ class Step:
 class Chart:
     steps: dict[str, Step] = field(default_factory=dict)
     start: str = ""
+    forks: bool = False  # whether it starts at several steps
     entered: set[str] = field(default_factory=set)  # the steps that some edge is known to lead to
     reducers: set[str] = field(default_factory=set)  # the keys of the state to which an update is added
     is_list: bool = False  # whether the state is a list of messages, to which each step adds

@@ -31,6 +31,7 @@ class Drawing(CallBuilder):
         self.successors: dict[str, list[str]] = {name: [] for name in names}
         self.drawn: dict[str, list[Node]] = {}
         self.fanned: set[str] = set()  # the steps of which any number may run at once
+        self.forks = False  # whether a step may start several others at once
         self.lost: list[Node] = []  # changes to the state that the framework does not keep
         self._kept: set[str] | None = None
         self.entries = {name: self.node("join", *self._at(chart.steps[name].written)) for name in names}
@@ -189,6 +190,7 @@ class Drawing(CallBuilder):
         if isinstance(value, ast.Call) and last_name(value) == "Command":
             goto, update = keyword(value, "goto"), keyword(value, "update")
             if goto and is_final and not keyword(value, "graph"):
+                self.forks |= bool(self._step.following or self._step.routers)
                 following = self._either(value, frame, [self._route(goto, context), following])
             return self._update(update, following, context, False) if update else following
         if not self.chart.by_class and (entry := self._delegated(value, following, context, _UPDATE)):
@@ -226,6 +228,7 @@ class Drawing(CallBuilder):
                 ways = self._route(value.body, context), self._route(value.orelse, context)
                 return self.branch(value.test, *ways, context)
             case ast.List(elts=parts) | ast.Tuple(elts=parts):
+                self.forks |= len(parts) > 1
                 return self._either(value, frame, [self._route(part, context) for part in parts])
             case ast.Call() if self.chart.by_class and last_name(value)[:1].isupper():
                 return self._target(last_name(value))
@@ -254,6 +257,7 @@ class Drawing(CallBuilder):
         origins = self.labels.origins
         if (variable(written.node) or "").startswith("state.") or not hops:
             return self._possible(written.scope)
+        self.forks |= any(isinstance(node, ast.List | ast.ListComp) for node, _ in origins.of(*written))
         for origin in (o for each in origins.elements(written) for o in origins.of(*each)):
             node, scope = origin
             if isinstance(node, ast.ListComp | ast.GeneratorExp):

@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
@@ -13,7 +14,7 @@ from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
 from loopfuse.analyse.frameworks.charts import END, Chart, Labels
 from loopfuse.analyse.frameworks.drawing import ORDERED, STATE, Drawing
-from loopfuse.analyse.frameworks.outcomes import Outcome, worst
+from loopfuse.analyse.frameworks.outcomes import Outcome, Visit, tally, worst
 from loopfuse.analyse.frameworks.sites import Site, Sites
 from loopfuse.analyse.syntax import last_name, source, variables, walk, words
 from loopfuse.analyse.tracing import assigned
@@ -52,27 +53,26 @@ class GraphJudge:
             once = replace(self.blank, reason="Some of the graph's nodes or edges could not be read.")
         cycle = worst(cycles or [once])
         laps = {name: each.passes for group, each in zip(groups, cycles, strict=True) for name in group}
-        visits = {
-            function.scope.place(): None if name in whole.fanned else laps.get(name, 1)
-            for name, step in steps.items()
-            for router in (step.own, *step.routers)
-            for function in router.functions
-        }
-        repeated = [
-            function.scope.place()
-            for name in laps
-            if name not in whole.fanned
-            for function in steps[name].own.functions
-        ]
+        visits = list(self._visits(laps, whole))
         first = next(node for name in (*(groups[0] if groups else ()), *steps) for node in whole.asking(name))
         calls = tools.reach.notes(first.link) if first.link else (first.note("the model call"),)
         ratio = max((ceil(len(group) / sum(bool(whole.asking(n)) for n in group)) for group in groups), default=1)
         counted = sum((each.passes or 0) * len(group) for group, each in zip(groups, cycles, strict=True))
         is_own = all(node.link for name in steps for node in whole.asking(name))
         cycle = replace(
-            cycle, calls=calls, visits=tuple(visits.items()), has_tools=bool(groups), requests=0 if is_own else None
+            cycle, calls=calls, visits=tally(visits), has_tools=bool(groups), requests=0 if is_own else None
         )
-        return Outcome(cycle, ratio, len(steps) - len(laps) + counted, repeated)
+        return Outcome(cycle, ratio, len(steps) - len(laps) + counted, visits)
+
+    def _visits(self, laps: dict[str, int | None], drawing: Drawing) -> Iterator[Visit]:
+        steps = self.chart.steps
+        forks = self.chart.forks or drawing.forks or any(len(s.following) + len(s.routers) > 1 for s in steps.values())
+        for name, step in steps.items():
+            # Where branches run side by side, a step may run in every one of the graph's steps.
+            period = 1 if forks else _shortest_cycle(name, drawing.successors)
+            for place in (each.scope.place() for router in (step.own, *step.routers) for each in router.functions):
+                yield Visit(place, None) if name in drawing.fanned else Visit(place, laps.get(name, 1), period)
+            yield from (Visit(tool.scope.place(), None) for tool in step.tools)
 
     def _is_whole(self, drawing: Drawing) -> bool:
         """Whether every edge that was read joins steps that were read, and every step is entered."""
@@ -160,6 +160,15 @@ def _may_count(judge: Judge, drawing: Drawing) -> bool:
     return region is not None and not region.cycles(lambda node, _: node not in tests)
 
 
+def _shortest_cycle(name: str, successors: dict[str, list[str]]) -> int:
+    reached = {name}
+    for length in range(1, len(successors) + 1):
+        reached = {target for source in reached for target in successors[source]}
+        if name in reached:
+            return length
+    return 1
+
+
 def _heads(start: str, successors: dict[str, list[str]]) -> set[str]:
     """Steps of which every cycle passes one."""
     heads = {start}
@@ -172,7 +181,8 @@ def _forget(drawing: Drawing) -> list[Node]:
     """A count that only lost changes move starts afresh each time."""
     lost = set(drawing.lost)
     kept = {node.key for node in drawing.nodes if node.kind == "write" and node not in lost}
-    forgotten = [node for node in drawing.lost if node.key not in kept and not isinstance(node.value, ast.Constant)]
+    counts = [node for node in drawing.lost if node.change == "add" or isinstance(node.value, ast.BinOp)]
+    forgotten = [node for node in counts if node.key not in kept]
     for node in forgotten:
         zero = ast.copy_location(ast.Constant(0), node.syntax)
         reset = Node("write", node.syntax, node.frame, node.edges, node.key, "set", zero)

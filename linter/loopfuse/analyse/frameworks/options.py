@@ -147,9 +147,13 @@ class Options:
             if any(chain[-1].node is holder.node for chain in self.origins.chains(*store.owner)):
                 found.values.append(store.value)
 
+    def items(self, call: Expr, path: str, position: int | None = None) -> list[Expr]:
+        """The elements of an option that takes a list."""
+        return [item for value in self.given(call, path, position).values for item in self.origins.elements(value)]
+
     def is_filled(self, call: Expr, path: str, position: int | None = None) -> bool:
         """Whether an option may hold something: a list with an item in it, or a switch that is on."""
-        return any(self.origins.elements(value) for value in self.given(call, path, position).values)
+        return bool(self.items(call, path, position))
 
     def read(self, call: Expr, knob: Knob) -> Reading:
         given = self.given(call, knob.path, knob.position)

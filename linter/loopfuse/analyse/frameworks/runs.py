@@ -6,9 +6,10 @@ from math import ceil
 
 from loopfuse.analyse.frameworks.ceilings import Ceiling, Ceilings
 from loopfuse.analyse.frameworks.fixes import native_fix
-from loopfuse.analyse.frameworks.outcomes import Outcome, worst
+from loopfuse.analyse.frameworks.outcomes import Outcome, tally, worst
 from loopfuse.analyse.frameworks.sites import Site, Sites, Use
 from loopfuse.analyse.frameworks.structures import Structure
+from loopfuse.analyse.frameworks.teams import Team
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import source
 from loopfuse.model.cycles import Cycle
@@ -25,7 +26,15 @@ class Runs:
         self._ceilings: dict[Site, list[Ceiling]] = {}
 
     def cycles(self) -> Iterator[Cycle]:
-        return filter(None, map(self._cycle, self.sites.all))
+        found = {site: cycle for site in self.sites.all if (cycle := self._cycle(site))}
+        for site, cycle in found.items():
+            if site.framework.structure in ("round robin", "swarm") and cycle.passes is not None:
+                # Each turn is one member's run.
+                members = Team(self.sites, site, cycle).members
+                turns = [found[each].requests for each in self.sites.sites_of(members) if each in found]
+                if members and len(turns) == len(members) and None not in turns and cycle.requests is None:
+                    cycle = replace(cycle, requests=cycle.passes * max(each or 0 for each in turns))
+            yield cycle
 
     def _blank(self, site: Site) -> Cycle:
         node, scope = site.call
@@ -147,11 +156,8 @@ class Runs:
             requests = own.requests
         elif limit.passes is not None and requests is None and framework.calls_per_step:
             rate = 1 if ceiling.reading and ceiling.reading.knob.counts_calls else framework.calls_per_step
-            requests = None if self.structures[site].delegates() else ceil(limit.passes * rate) + framework.extra_calls
-        visits = tuple(
-            (place, limit.passes if count is None and place in outcome.repeated else count)
-            for place, count in own.visits
-        )
+            structure = self.structures[site]
+            requests = None if structure.delegates() else ceil(limit.passes * rate) + structure.extra_calls()
         return replace(
             own,
             verdict="bounded",
@@ -161,7 +167,7 @@ class Runs:
             limit=limit.limit,
             passes=limit.passes,
             requests=requests,
-            visits=visits,
+            visits=tally(outcome.visits, limit.passes),
             spend_cap=limit.spend_cap or own.spend_cap,
         )
 

@@ -176,8 +176,7 @@ class Sites:
     def members(self, site: Site) -> list[Site]:
         if site not in self._members:
             names = site.framework.members.split()
-            lists = [value for name in names for value in self.options.given(site.call, name, _first(name)).values]
-            elements = [element for value in lists for element in self.origins.elements(value)]
+            elements = [item for name in names for item in self.options.items(site.call, name, _first(name))]
             self._members[site] = self.sites_of(elements)
         return self._members[site]
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.frameworks.charts import Chart
 from loopfuse.analyse.frameworks.graphs import GraphJudge
-from loopfuse.analyse.frameworks.outcomes import Outcome
+from loopfuse.analyse.frameworks.outcomes import Outcome, Visit, tally
 from loopfuse.analyse.frameworks.sites import Site, Sites
 from loopfuse.analyse.frameworks.teams import Team
 from loopfuse.analyse.frameworks.wiring import Wiring
@@ -63,7 +63,8 @@ class Structure:
     def functions(self) -> list[Scope]:
         """The project's functions that a run calls."""
         if self.chart:
-            return [function.scope for step in self.chart.steps.values() for function in step.own.functions]
+            steps = self.chart.steps.values()
+            return [function.scope for step in steps for function in (*step.own.functions, *step.tools)]
         return [function.scope for tool in self.tools for function in self.origins.project_functions(*tool)]
 
     @cached_property
@@ -108,15 +109,19 @@ class Structure:
             return Outcome(replace(blank, verdict="bounded", reason=reason, passes=1, requests=1))
         if paused := next((name for name in framework.pauses.split() if self.options.is_filled(call, name)), None):
             return Outcome(replace(blank, verdict="paced", reason=f"`{paused}` pauses the run on every lap."))
-        visits = tuple((function.place(), None) for function in dict.fromkeys(self.functions))
+        visits = [Visit(function.place(), None) for function in self.functions]
         reason = "It goes on for as long as the model asks for more."
-        cycle = replace(blank, verdict="unbounded", reason=reason, has_tools=True, visits=visits)
-        lists = [value for name in framework.hooks.split() for value in self.options.given(call, name).values]
-        hooks = [element for value in lists for element in self.origins.elements(value)]
+        cycle = replace(blank, verdict="unbounded", reason=reason, has_tools=True, visits=tally(visits))
+        hooks = [item for name in framework.hooks.split() for item in self.options.items(call, name)]
         if stopping := next(filter(self._may_stop, hooks), None):
             cycle = self._doubt(cycle, stopping)
         hook_steps = _HOOK_STEPS * len(hooks) if framework.fix == "chain" else 0
-        return Outcome(cycle, 1 / (framework.calls_per_step or 1) + hook_steps)
+        return Outcome(cycle, 1 / (framework.calls_per_step or 1) + hook_steps, visits=visits)
+
+    def extra_calls(self) -> int:
+        options = self.framework.extra_with.split()
+        is_made = not options or any(self.options.is_filled(self.site.call, option) for option in options)
+        return self.framework.extra_calls if is_made else 0
 
     def delegates(self) -> bool:
         """Whether other agents make model calls in its run."""

@@ -23,8 +23,7 @@ class Team:
         self.members = self._members(site.call)
 
     def _members(self, team: Expr) -> list[Expr]:
-        lists = self.options.given(team, "participants", 0).values
-        return [origin for each in lists for item in self.origins.elements(each) for origin in self.origins.of(*item)]
+        return [origin for item in self.options.items(team, "participants", 0) for origin in self.origins.of(*item)]
 
     def verdict(self) -> Cycle:
         is_fixed = self.kind == "round robin"
@@ -103,7 +102,7 @@ class Team:
 
     def _strings(self, call: Expr, option: str) -> set[str]:
         found = set()
-        for item in (e for value in self.options.given(call, option, 0).values for e in self.origins.elements(value)):
+        for item in self.options.items(call, option, 0):
             if isinstance(item.node, ast.Attribute) and item.node.attr == "name":
                 found |= self._speakers(self.origins.of(item.node.value, item.scope))
             else:

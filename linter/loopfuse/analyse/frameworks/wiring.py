@@ -147,9 +147,10 @@ class Wiring:
 
     def _name_of(self, action: Expr) -> str:
         """The name that a node gets when it is given none."""
-        if any(last_name(node) == "ToolNode" for node, _ in self.origins.of(*action)):
-            return "tools"
-        return last_name(action.node)
+        return "tools" if self._is_tool_node(action) else last_name(action.node)
+
+    def _is_tool_node(self, action: Expr) -> bool:
+        return any(last_name(node) == "ToolNode" for node, _ in self.origins.of(*action))
 
     def _listed(self, item: Expr) -> Step:
         if isinstance(item.node, ast.Tuple) and len(item.node.elts) == 2:
@@ -159,7 +160,7 @@ class Wiring:
 
     def _add(self, name: str, action: Expr) -> Step:
         agents = self.sites.sites_of([action])
-        functions = [] if agents else self.origins.project_functions(*action)
+        functions = [] if agents or self._is_tool_node(action) else self.origins.project_functions(*action)
         step = self.chart.steps.setdefault(name, Step(name, action, Router(action)))
         step.own.functions += [function for function in functions if function not in step.own.functions]
         step.own.declared += self.labels.declared(functions)
@@ -167,12 +168,16 @@ class Wiring:
         is_model = self.sites.tools.effects.is_callable_model(self.inference.infer(*action))
         step.asks |= bool(agents) or (not functions and (is_chain or is_model))
         step.waits |= any(map(self._pauses, agents))
-        step.runs_tools |= self._name_of(action) == "tools" and not functions
+        for made in (origin for origin in self.origins.of(*action) if last_name(origin.node) == "ToolNode"):
+            step.runs_tools = True
+            tools = self.sites.options.items(made, "tools", 0)
+            step.tools += [function for tool in tools for function in self.origins.project_functions(*tool)]
         return step
 
     def _connect(self, source: str, target: str) -> None:
         self.chart.entered.add(target)
         if source == START:
+            self.chart.forks |= self.chart.start not in ("", target)
             self.chart.start = target
         elif source in self.chart.steps:
             self.chart.steps[source].following.append(target)
