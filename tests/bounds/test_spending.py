@@ -51,6 +51,7 @@ def test_nested_loops_grow_one_transcript_or_one_each(bounds):
     assert only(bounds(shared))["input_tokens"] == 40_800_000
     fresh = shared.replace("def turn(messages):", "def turn(task):\n    messages = [task]")
     assert only(bounds(fresh))["input_tokens"] == 20 * 140_000
+    assert only(bounds(shared.replace("turn(history)", "turn([history])")))["input_tokens"] == 20 * 140_000
 
 
 def test_settings_and_flags_set_the_assumptions(bounds):

@@ -45,7 +45,11 @@ class Priced(NamedTuple):
 
     @property
     def is_paced(self) -> bool:
-        return any(each.kind == "paced" for each in self.entry.worst.factors)
+        """Whether the figures are for each message to a chat or a server."""
+        steps = list(self.entry.steps)
+        for step in steps:
+            steps += step.below if step.kind in ("either", "all", "guard") else ()
+        return any(step.kind == "paced" for step in steps)
 
 
 class Report:
@@ -138,7 +142,7 @@ def cost(priced: Priced) -> str:
     if priced.is_endless:
         return "no limit"
     if spend.unpriced:
-        return f"{money(spend.usd)} + unknown" if spend.usd else "unknown"
+        return f"{money(spend.usd)} + unknown" if spend.usd >= 0.01 else "unknown"
     return money(spend.usd) + "+" * (spend.is_open and spend.usd > 0)
 
 
@@ -155,11 +159,13 @@ def billing(priced: Priced) -> str:
     if priced.is_endless:
         return ""
     parts = [(spend.input_tokens, "tokens in", spend.input_usd), (spend.output_tokens, "out", spend.output_usd)]
-    text = ", ".join(f"{amount(count)} {what}" + f" ({money(usd)})" * bool(usd) for count, what, usd in parts)
+    text = ", ".join(
+        f"{amount(count)} {what}" + f" ({money(usd)})" * bool(usd and not spend.unpriced) for count, what, usd in parts
+    )
     text += ", with each symbol at 1" * spend.is_open
     named = [name for name in spend.unpriced if name]
     text += f"; no price for {names(named)}" * bool(named)
-    return text + "; the model is unknown" * ("" in spend.unpriced)
+    return text + "; a model is unknown" * ("" in spend.unpriced)
 
 
 def names(models: Iterable[str]) -> str:

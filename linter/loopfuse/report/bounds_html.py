@@ -57,8 +57,11 @@ def _prose(text: str) -> str:
     return "".join(f"<code>{_text(each)}</code>" if at % 2 else _text(each) for at, each in enumerate(text.split("`")))
 
 
-def _place(place: Place | None, report: Report) -> str:
-    return f'<span class="place">{_text(report.where(place))}</span>' if place else ""
+def _place(place: Place | None, report: Report, beside: Place | None = None) -> str:
+    if not place:
+        return ""
+    is_near = beside and beside.path == place.path and not report.result.cell(place)
+    return f'<span class="place">{f"line {place.line}" if is_near else _text(report.where(place))}</span>'
 
 
 def _gaps(report: Report) -> str:
@@ -155,7 +158,9 @@ def _cycles(report: Report) -> str:
 
 def _cycle(cycle: Cycle, report: Report) -> str:
     code = "".join(report.result.lines(cycle.place.path)[cycle.place.line - 1 : cycle.place.line]).strip()[:160]
-    notes = "".join(f"<li>{_prose(note.message)} {_place(note.place, report)}</li>" for note in cycle.evidence[:6])
+    notes = "".join(
+        f"<li>{_prose(note.message)} {_place(note.place, report, cycle.place)}</li>" for note in cycle.evidence[:6]
+    )
     return (
         f'<div class="cycle"><div><b>{_text(cycle.scope or "top level")}</b>{_place(cycle.place, report)}</div>'
         f"<div><pre>{_text(code)}</pre><p>{_prose(cycle.reason)}</p>{f'<ul>{notes}</ul>' * bool(notes)}</div>"

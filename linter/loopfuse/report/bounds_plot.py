@@ -25,7 +25,11 @@ def plot(priced: Priced, report: Report) -> str:
         return spend.usd if in_dollars else spend.input_tokens
 
     def words(value: float) -> str:
-        return (f"${value:.2g}" if value < 0.01 else bounds.money(value)) if in_dollars else bounds.amount(value)
+        return (
+            (f"${value:.2g}" if value < 0.01 else bounds.money(value).removesuffix(".00"))
+            if in_dollars
+            else bounds.amount(value)
+        )
 
     right = _round_up(max(2 * factor.times, 4) if factor.times else _OPEN_STEPS, (1, 2, 4, 6, 8, 10, 20))
     samples = {max(1, round(right * each / _SAMPLES)) for each in range(_SAMPLES + 1)} | {factor.times or 1}
@@ -50,7 +54,7 @@ def plot(priced: Priced, report: Report) -> str:
     budget = report.settings.max_usd
     if in_dollars and budget and budget <= top:
         marks.append(f'<path class="budget" d="M{x(0)} {y(budget)}H{x(right)}"/>')
-        marks.append(f'<text class="note" x="{_LEFT + 4}" y="{y(budget)}" dy="12">max-usd</text>')
+        marks.append(f'<text class="note" x="{x(right)}" y="{y(budget)}" dy="-5">max-usd</text>')
     if limit := factor.times:
         marks += [line("beyond", limit, right), line("curve", 0, limit)]
         marks.append(f'<circle cx="{x(limit)}" cy="{y(points[limit])}" r="4"/>')

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 _MAPS = frozenset({"map", "imap", "imap_unordered", "starmap", "map_async", "filter", "thread_map", "process_map"})
 _ONCE = frozenset({"run", "call", "call_soon", "call_later", "spawn", "ensure_future", "create_task", "wait_for"})
-_INSPECTS = frozenset({"callable", "iscoroutinefunction", "isinstance", "signature", "getattr", "hasattr", "wraps"})
+_INSPECTS = re.compile(
+    r"(callable|is(instance|\w*function|class|method)|signature|[gs]etattr|hasattr|wraps|repr|str|type|id|print|"
+    r"debug|info|warning|error|exception)$"
+)
 
 
 def is_counted(link: Link) -> bool:
@@ -84,7 +88,7 @@ class Calls:
 
     def _uses_handed(self, call: ast.Call) -> bool:
         named = (source(each) for each in (call.func, *arguments(call)) if isinstance(each, ast.Name | ast.Attribute))
-        return last_name(call) not in _INSPECTS and any(name in self.context.handed for name in named)
+        return not _INSPECTS.match(last_name(call)) and any(name in self.context.handed for name in named)
 
     def _requested(self, link: Link) -> ast.expr:
         """The library's method: the one that is called, or one that is handed to an executor or a retry helper."""

@@ -8,7 +8,7 @@ from operator import add
 from loopfuse.model.costs import ENDLESS, LARGEST, TIMES, Formula
 
 _MOST_TERMS = 6
-_MOST_SYMBOLS_IN_A_TERM = 4
+_LONGEST = 100  # characters
 _HIGHEST_POWER = 12
 
 
@@ -58,7 +58,7 @@ def _merged(terms: Iterable[tuple[tuple[str, ...], int]], combine: Callable[[int
         if ENDLESS in symbols:
             return {(ENDLESS,): 1}
         found[symbols] = combine(found.get(symbols, 0), each)
-    is_short = len(found) <= _MOST_TERMS and all(len(symbols) <= _MOST_SYMBOLS_IN_A_TERM for symbols in found)
+    is_short = len(found) <= _MOST_TERMS and sum(len(each) + 3 for symbols in found for each in symbols) <= _LONGEST
     if is_short and not any(LARGEST in symbols for symbols in found):
         return found
     # In one symbol a formula has a term for each power, so it cannot blow up however dense the calls are.

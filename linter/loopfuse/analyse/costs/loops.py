@@ -8,7 +8,18 @@ from loopfuse.analyse.costs.contexts import constants, is_parameter
 from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.loops import judge_loop
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import Loop, arguments, contains, last_name, source, spelling, variables, walk
+from loopfuse.analyse.syntax import (
+    Loop,
+    arguments,
+    contains,
+    keyword,
+    last_name,
+    source,
+    spelling,
+    variable,
+    variables,
+    walk,
+)
 from loopfuse.analyse.tools import Tools
 from loopfuse.model.costs import ENDLESS, Factor
 from loopfuse.model.cycles import Cycle
@@ -89,6 +100,8 @@ class Loops:
         """The cycle's verdict covers every caller. Judge it again where this one narrows or widens what it reads."""
         if not cycle or cycle.library or cycle.verdict == "paced" or not reader.given:
             return cycle
+        if cycle.verdict != "bounded" and not cycle.limit:  # no caller can supply a limit that the loop never tests
+            return cycle
         if not isinstance(loop, ast.While) and sizes.size(loop.iter, reader) is not None:
             return cycle
         anywhere = self.tools.defaults.reader(reader.scope)
@@ -106,33 +119,53 @@ class Loops:
     def _grows(self, loop: Loop, scope: Scope) -> bool:
         """Whether a pass can leave something for the next to send."""
         links = self.tools.reach.within(loop, scope)
-        sent = {name.partition(".")[0] for link in links for name, _ in variables(link.call)}
+        bindings = scope.contents.bindings
+        sent = {root for link in links for root in _roots(link.call)}
+        # One step back, as in `prompt = render(history)`.
+        sent |= {root for name in sent for each in bindings.get(name, ()) if each.value for root in _roots(each.value)}
         changed = {
             _root(call) for call in scope.contents.calls if contains(loop, call) and _ADDS.match(last_name(call))
         }
-        for name, bindings in scope.contents.bindings.items():
-            inside = [each for each in bindings if each.how != "iterate" and contains(loop, each.target)]
-            if inside and len(inside) < len(bindings):
-                changed.add(name)
-            elif inside:
-                changed.discard(name)  # each pass makes its own
-        for name in list(sent):  # one step back, as in `prompt = render(history)`
-            values = (each.value for each in scope.contents.bindings.get(name, ()) if each.value)
-            sent.update(read.partition(".")[0] for value in values for read, _ in variables(value))
-        steps = (step for link in links for step in self.tools.reach.way_down(link))
-        return bool(sent & changed) or any(
-            last_name(step.call) in _STATEFUL
-            or any(each.arg == "previous_response_id" for each in step.call.keywords)
-            or (step.scope is not scope and keeps_transcript(step.scope))
-            for step in steps
-        )
+        changed |= {
+            name
+            for name in sent
+            for each in bindings.get(name, ())
+            if each.how != "iterate" and contains(loop, each.target)
+        }
+        for link in links:
+            for step in self.tools.reach.way_down(link):
+                if last_name(step.call) in _STATEFUL or keyword(step.call, "previous_response_id"):
+                    return True
+                for root in _added_to(step.scope) if step.scope is not scope else ():
+                    if not is_parameter(root, step.scope):
+                        return True
+                    given = [getattr(link.call.func, "value", link.call), *arguments(link.call)]
+                    changed.update(name.partition(".")[0] for name in map(variable, given) if name)
+        return any(_outlives(name, loop, scope) for name in sent & changed)
 
 
 def keeps_transcript(function: Scope) -> bool:
-    """Whether a function adds to something that outlives the call."""
-    bindings = function.contents.bindings
+    return bool(_added_to(function))
+
+
+def _added_to(function: Scope) -> set[str]:
+    """The parameters and globals to which a function adds something."""
     roots = (_root(call) for call in function.contents.calls if _ADDS.match(last_name(call)) and arguments(call))
-    return any(root not in bindings or is_parameter(root, function) for root in roots)
+    return {root for root in roots if root not in function.contents.bindings or is_parameter(root, function)}
+
+
+def _outlives(name: str, loop: Loop, scope: Scope) -> bool:
+    """Whether the next pass has the same object. An inner loop's item does if its collection does."""
+    bindings = scope.contents.bindings.get(name, ())
+    if not bindings or not all(contains(loop, each.target) for each in bindings):
+        return True
+    inner = (each.value for each in bindings if each.how == "iterate" and each.value is not getattr(loop, "iter", None))
+    others = (scope.contents.bindings.get(root, ()) for items in inner if items for root in _roots(items))
+    return any(not found or not contains(loop, found[0].target) for found in others)
+
+
+def _roots(node: ast.AST) -> list[str]:
+    return [name.partition(".")[0] for name, _ in variables(node)]
 
 
 def _passes(scope: Scope, place: Place) -> str:

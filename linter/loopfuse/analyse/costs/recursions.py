@@ -10,6 +10,7 @@ from loopfuse.analyse.costs.contexts import Given, caller_of
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.recursion import deepest_request
 from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import arguments
 from loopfuse.model.costs import Part
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Place
@@ -61,7 +62,7 @@ class Recursions:
         if is_alone:
             return level
         cycle, loops = self._cycles.get(head.place()), self.functions.loops
-        depth = self._depth(head, given)
+        depth = self._depth(head, given, cycle)
         count, what = None, f"calls of {head.name}, which calls itself"
         if depth is not None and branches is not None and (branches < 2 or depth < 64):
             count = depth if branches < 2 else sum(branches**each for each in range(depth))
@@ -76,7 +77,7 @@ class Recursions:
         is_guarded = level.kind == "guard" and level.place
         return parts.guarded(level.name, level.place, level.cap, whole) if level.place and is_guarded else whole
 
-    def _depth(self, head: Scope, given: Given) -> int | None:
+    def _depth(self, head: Scope, given: Given, cycle: Cycle | None) -> int | None:
         tools, group = self.functions.tools, self.groups[head]
         without = {member: self.functions.callees[member] for member in group if member is not head}
         if len(group) > _LARGEST_GROUP or any(strong_components(without)):
@@ -106,8 +107,15 @@ class Recursions:
         }
         calls = {member: {call: found[0] for call, found in inner[member].items() if found} for member in group}
         is_plain = all(len(found) < 2 for member in group for found in inner[member].values())
-        if is_plain and all(
-            {*calls[member].values()} >= {*self.functions.callees[member]} & {*group} for member in group
+        # The search is slow, so it needs a sign of a limit: a verdict that has one, or an argument that is worked out.
+        counts = any(
+            isinstance(each, ast.BinOp) for found in calls.values() for call in found for each in arguments(call)
+        )
+        is_promising = (cycle.verdict == "bounded" or cycle.limit) if cycle else counts
+        if (
+            is_promising
+            and is_plain
+            and all({*calls[member].values()} >= {*self.functions.callees[member]} & {*group} for member in group)
         ):
             limits.append(deepest_request(tools, calls, reader, given))
         return min(filter(None, limits), default=None)

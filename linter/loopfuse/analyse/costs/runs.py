@@ -72,7 +72,9 @@ class Runs:
 
     def cost(self, cycle: Cycle, request: Part | None, name: str) -> Part | None:
         loops, limit = self.functions.loops, cycle.limit
-        setting = f", with a limit of {limit.value:,.0f}" if limit and limit.value and limit.unit == "steps" else ""
+        setting = (
+            f", with a limit of {limit.value:,.0f}" if limit and limit.value and limit.value == cycle.passes else ""
+        )
         # With a number of passes, only what the model chooses is open.
         open_ended = cycle if cycle.passes is None else None
         what = f"model calls by {cycle.library}{setting}"
