@@ -62,6 +62,19 @@ def test_a_graph_says_how_often_it_visits_each_function():
     assert (cycle.requests, [place.line for place in cycle.runs]) == (0, [5])
 
 
+def test_an_agent_with_an_old_default_inherits_an_outer_graphs_high_limit():
+    program = (
+        "from langchain.agents import create_agent\n"
+        "from langgraph.graph import START, StateGraph\n"
+        "agent = create_agent(model, [search])\n"
+        "outer = StateGraph(dict).add_node('a', lambda state: agent.invoke(state)).add_edge(START, 'a')\n"
+        "outer.compile().invoke({}, {'recursion_limit': 3000})\n"
+    )
+    agent, outer = cycles_of({"app.py": program}, pins={"langchain": "1.0.2", "langgraph": "1.0.1"})
+    assert (agent.verdict, outer.verdict) == ("unbounded", "bounded")
+    assert [(edit.place.line, edit.old, edit.code) for edit in agent.native_fix] == [(5, "3000", "100")]
+
+
 def test_a_native_spending_cap_is_reported():
     cycle = only_cycle("import claude_agent_sdk as sdk\nsdk.ClaudeAgentOptions(max_turns=90, max_budget_usd=2)")
     assert (cycle.has_tools, cycle.spend_cap.unit, cycle.spend_cap.value) == (True, "usd", 2)

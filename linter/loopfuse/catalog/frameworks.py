@@ -138,7 +138,10 @@ _CREATE_AGENT = _PREBUILT._replace(
         *_MISPLACED,
         (Knob("build", "middleware.ToolCallLimitMiddleware.run_limit"), "only blocks tools: the model is called again"),
     ),
-    older=(("langchain<1.0.5 langgraph<1.0.6", {"default": 25}),),
+    older=(
+        ("langchain<1.0.5", {"default": 10_000, "inherits": True}),
+        ("langchain<1.0.5 langgraph<1.0.6", {"default": 25}),
+    ),
 )
 _TEAM = Framework(
     "AutoGen",

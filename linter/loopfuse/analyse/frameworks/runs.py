@@ -75,10 +75,11 @@ class Runs:
         ceiling = reader.of(run)
         if site.framework.structure == "subagents" and ceiling.reading and ceiling.cycle.verdict != "unbounded":
             ceiling = self._with_subagents(site, reader, ceiling)
+        is_default = not ceiling.reading and (ceiling.cycle.verdict == "unbounded" or not ceiling.cycle.evidence)
+        if is_default and (inherited := self._inherited(site, run)):
+            return inherited
         if ceiling.cycle.verdict != "unbounded":
             return ceiling
-        if not ceiling.reading and (inherited := self._inherited(site, run)):
-            return inherited
         if site.framework.backstop and not self._is_backstop_off(site):
             reason = f"{site.framework.library}'s runner stops any run after {site.framework.backstop} model calls."
             cycle = replace(reader.blank, verdict="bounded", reason=reason, requests=site.framework.backstop)
@@ -132,6 +133,8 @@ class Runs:
         else:
             return None
         limits = [ceiling for other in outer for ceiling in self._limits(other)]
+        if high := next((each for each in limits if each.reading and each.reading.state == "off"), None):
+            return Ceiling(high.cycle, run, high.reading)
         if not limits or any(ceiling.cycle.verdict == "unbounded" for ceiling in limits):
             return None
         limits = [ceiling for ceiling in limits if not (ceiling.reading and ceiling.reading.knob.counts_calls)]
