@@ -1,12 +1,11 @@
 """The files of one project, and the searches that the index makes cheap."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
-from loopfuse.analyse.scopes import Binding, Module, Scope
+from loopfuse.analyse.scopes import WORD_CHARACTERS, Binding, Module, Scope
 from loopfuse.index import ModuleTable, Summary
 
 # How a name is used: as an attribute, as a module's own name, only by calling it, or as a class in an annotation.
@@ -19,8 +18,7 @@ def declares(before: str) -> bool:
 
 
 def _last_word(text: str) -> str:
-    found = re.search(r"\w*$", text[-40:])
-    return found[0] if found else ""
+    return text[len(text.rstrip(WORD_CHARACTERS)) :]
 
 
 def _is_use(before: str, after: str, kind: Kind) -> bool:

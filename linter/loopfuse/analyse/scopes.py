@@ -17,7 +17,8 @@ from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 _COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
-_IN_WORDS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+_IN_WORDS = frozenset(WORD_CHARACTERS)
 How = Literal["assign", "update", "declare", "parameter", "import", "define", "iterate", "enter", "catch"]
 
 

@@ -45,17 +45,25 @@ def unfollowed_exit(analysis: Termination, keep: Keep, is_loop: bool) -> Doubt |
     ]
     # Those that plainly lead out are closed together; any other, one at a time.
     closed = [(node, label) for node, label in edges if node.kind in ("call", "write") or len(staying[node]) == 1]
-    found = _critical(analysis, keep, closed, set(edges) - set(closed)) if edges else None
+    found = (
+        _critical(analysis, keep, regions[0] if len(regions) == 1 else None, closed, set(edges) - set(closed))
+        if edges
+        else None
+    )
     if found and found in fetches:
         return Doubt(f"Each pass needs new work from `{source(found.syntax, 50)}`.", found.note("it waits here"), True)
     return found and _may_end(found, "but how that value changes could not be followed")
 
 
 def _critical(
-    analysis: Termination, keep: Keep, closed: list[tuple[Node, Label]], others: set[tuple[Node, Label]]
+    analysis: Termination,
+    keep: Keep,
+    among: Region | None,
+    closed: list[tuple[Node, Label]],
+    others: set[tuple[Node, Label]],
 ) -> Node | None:
     def runaway_without(cut: set[tuple[Node, Label]]) -> Region | None:
-        return analysis.runaway(lambda node, label: keep(node, label) and (node, label) not in cut)
+        return analysis.runaway(lambda node, label: keep(node, label) and (node, label) not in cut, among)
 
     region = runaway_without(set(closed))
     if region is None:

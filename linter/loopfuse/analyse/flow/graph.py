@@ -10,7 +10,7 @@ from typing import Literal
 from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name, unwrapped, variable, variables
+from loopfuse.analyse.syntax import last_name, unwrapped, variable, variables, walk
 from loopfuse.analyse.values import Values
 from loopfuse.model.places import Note
 
@@ -46,6 +46,7 @@ class Frame:
         self.depth: int = caller.depth + 1 if caller else 0
         self.is_one_of_several: bool = bool(caller and caller.is_one_of_several)  # which override runs is not known
         self.aliases: dict[str, str] = {}  # parameters that are another name for a caller's variable
+        self._keys: dict[str, str] = {}
         self.results: dict[ast.AST, str] = {}  # the keys that hold what calls returned
 
     def outward(self) -> Iterator[Frame]:
@@ -56,6 +57,8 @@ class Frame:
             frame = frame.caller
 
     def key(self, node: ast.expr) -> str | None:
+        if type(node) is ast.Name:
+            return self.name_key(node.id)
         node = unwrapped(node)
         if isinstance(node, ast.NamedExpr):
             node = node.target
@@ -70,6 +73,11 @@ class Frame:
     def name_key(self, name: str) -> str:
         if name in self.aliases:
             return self.aliases[name]
+        if name not in self._keys:
+            self._keys[name] = self._home_key(name)
+        return self._keys[name]
+
+    def _home_key(self, name: str) -> str:
         bindings = self.reader.inference.codebase.lookup(name, self.scope)
         home = bindings[0].scope if bindings else self.scope.module.scope
         holder = next((frame for frame in self.outward() if frame.scope is home), self)
@@ -79,7 +87,7 @@ class Frame:
         """The keys of all the variables and call results in an expression."""
         found = [key for _, read in variables(node) if (key := self.key(read))]
         if self.results:
-            found += [self.results[part] for part in ast.walk(node) if part in self.results]
+            found += [self.results[part] for part in walk(node) if part in self.results]
         return found
 
 

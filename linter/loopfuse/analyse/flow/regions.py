@@ -54,6 +54,7 @@ class Region:
     def __init__(self, states: States, edges: dict[int, list[Edge]]) -> None:
         self.states = states
         self.edges = edges
+        self._all_cycles: list[Region] | None = None
         self.nodes = dict.fromkeys(states.nodes[state] for state in edges)
 
     def having(self, *kinds: str) -> list[Node]:
@@ -61,16 +62,29 @@ class Region:
 
     def cycles(self, keep: Callable[[Node, Label], bool] | None = None, needs: str = "request") -> list[Region]:
         """The strongly connected parts that pass the head and a request, over the edges that `keep` allows."""
+        if keep is None and needs == "request" and self._all_cycles is not None:
+            return self._all_cycles
         nodes = self.states.nodes
         edges = self.edges
         if keep:
-            edges = {s: [edge for edge in out if keep(nodes[s], edge[1])] for s, out in edges.items()}
+            # Many states share a node, and most nodes keep all their edges.
+            shut = {
+                node: gone
+                for node in self.nodes
+                if (gone := [label for _, label in node.edges if not keep(node, label)])
+            }
+            edges = {
+                s: [e for e in out if e[1] not in shut[nodes[s]]] if nodes[s] in shut else out
+                for s, out in edges.items()
+            }
         found = []
         for members in strong_components({state: [target for target, _ in out] for state, out in edges.items()}):
             kinds = {nodes[state].kind for state in members}
             if "head" in kinds and needs in kinds:
                 inside = set(members)
                 found.append(Region(self.states, {s: [e for e in edges[s] if e[0] in inside] for s in sorted(members)}))
+        if keep is None and needs == "request":
+            self._all_cycles = found
         return found
 
     def labels(self) -> dict[Node, set[Label]]:

@@ -13,6 +13,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from loopfuse.analyse.flow.graph import Graph, Label, Node, prefixes, within
+from loopfuse.analyse.flow.shortcuts import shortcuts
 from loopfuse.analyse.flow.taint import Taint
 from loopfuse.analyse.syntax import last_name, variable, variables, words
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
@@ -71,7 +72,8 @@ class States:
         self.nodes: list[Node] = []
         self.edges: list[list[tuple[int, Label]]] = []
         self._assigned: set[str] = set()
-        self._tests = {node: test for node in graph.nodes if (test := _flag_test(node))}
+        self._ahead = shortcuts(graph, taint)
+        self._tests = {node: test for node in graph.nodes if node not in self._ahead and (test := _flag_test(node))}
         self._constants = {node: _constant(node) for node in graph.nodes if node.kind == "write"}
         self._decided: dict[Node, bool | None] = {}
         self._tracked = self._worth_tracking()
@@ -138,7 +140,10 @@ class States:
         order = [(self.graph.head, _NOTHING)]
         for node, facts in order:
             edges: list[tuple[int, Label]] = []
-            for target, label, after in self._steps(node, facts):
+            for following, label, after in self._steps(node, facts):
+                target = following
+                while target in self._ahead:
+                    target = self._ahead[target]
                 if after:
                     live = self._live[target]
                     after = frozenset(fact for fact in after if fact[0] in live)
