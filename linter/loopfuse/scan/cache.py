@@ -94,5 +94,6 @@ def own_code() -> bytes:
     # Reading a library's version takes longer than checking a file. An upgrade rewrites this file.
     for library in ("astroid", "genai_prices", "libcst", "packaging"):
         if (spec := find_spec(library)) and spec.origin:
-            code.update(b"%d" % os.stat(spec.origin).st_ctime_ns)
+            status = os.stat(spec.origin)  # not the change time, which each hard link that uv makes would move
+            code.update(b"%d %d" % (status.st_ino, status.st_mtime_ns))
     return code.digest()
