@@ -8,7 +8,7 @@ from loopfuse.model.places import Note, Place
 
 Verdict = Literal["bounded", "paced", "unbounded", "unknown"]
 Fault = Literal["agent", "retry", "poll", "recursion", "sentinel", "leaky", "framework"]
-# What starts at the cycle's place: `while` or `for`; the decorator's expression; `def`; a library's constructor or call.
+# What starts at the cycle's place: `while` or `for`; a decorator's expression; `def`; a library's constructor or call.
 Shape = Literal["loop", "decorator", "recursion", "call"]
 Unit = Literal["steps", "seconds", "tokens", "usd"]
 

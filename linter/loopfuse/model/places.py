@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Place(NamedTuple):
-    """Where a node starts. The path is relative to the working directory, with `/`; lines and characters count from 1."""
+    """Where a node starts. The path is from the working directory, with `/`; lines and characters count from 1."""
 
     path: str
     line: int
