@@ -15,7 +15,7 @@ _ENDLESS = frozenset(path.rpartition(".")[2] for path in waiting.ENDLESS_ITERATO
 
 
 class Iterated(NamedTuple):
-    # `sliced` is an endless iterator cut off by `islice`; `outside` is a socket or the like; `retrier` a retry library's.
+    # `sliced` is an endless iterator cut off by `islice`, `outside` a socket or the like, `retrier` a retry library.
     kind: Literal["range", "sliced", "endless", "refilled", "outside", "retrier", "collection"]
     node: ast.expr
     stop: ast.expr | None = None  # the limit of a range or a slice

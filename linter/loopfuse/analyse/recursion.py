@@ -132,7 +132,7 @@ def _caller(drawing: CallBuilder, link: Link, target: Scope) -> Caller:
 
 
 def _asks_the_kind(test: Node) -> bool:
-    """Whether a test sorts its input by type or mode, as code does that turns one kind into another and starts again."""
+    """Whether a test sorts its input by type or mode, as code does that converts it and starts again."""
     named = words(source(test.syntax, 200))
     return bool(named & {"type", "kind", "mode", "isinstance"}) and not named & vocabulary.ACTING
 

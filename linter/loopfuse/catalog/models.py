@@ -46,7 +46,8 @@ MODEL_APIS = (
     ModelApi(
         r"google\.(genai|generativeai)|vertexai",
         "generate_content generate_content_stream generate_content_async embed_content generate_images edit_image "
-        "upscale_image generate_videos send_message send_message_stream send_message_async generate_text predict",
+        "upscale_image generate_videos send_message send_message_stream send_message_async generate_text predict "
+        "chat",
     ),
     ModelApi(r"google\.genai", "create", on=r"\.(interactions|batches)$"),
     ModelApi(
@@ -169,8 +170,8 @@ MODEL_HOSTS = (
     r"openrouter\.ai|generativelanguage\.|aiplatform\.|openai\.azure|dashscope|fal\.run|bigmodel\.cn|volces\.com|"
     r"leonardo\.ai|api-inference\.|modelscope\.cn"
 )
-URL_WORDS = frozenset(["completions", "v1", "11434", "generateContent", "deployments", "openrouter", "dashscope"])
-JOB_URLS = r"/(batches|predictions|videos?|generations?|transcripts?|fine_tuning)\b|/threads/.*/runs|(text|image)2(video|image)"
+URL_WORDS = names("completions v1 11434 generateContent deployments openrouter dashscope")
+JOB_URLS = r"/(batches|predictions|videos?|generations?|transcripts?|fine_tuning)\b|/threads/.*/runs|2(video|image)"
 # Code that submits a prompt and gets a job's id back.
 JOB_REQUEST = r"""(?s)\A(?=.*["']prompt["']\s*:)(?=.*\bpost\()(?=.*\b(task|job|request|generation|prompt)_?[iI]d\b)"""
 LOCAL_URLS = r"localhost|127\.0\.0\.1|:11434"

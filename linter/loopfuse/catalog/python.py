@@ -56,3 +56,5 @@ PLAIN_CALLS = PARSERS | names(
     zip type format join strip lstrip rstrip lower upper split startswith endswith replace items keys values
     dumps debug info warning warn error exception round abs super bool time monotonic perf_counter now as_completed"""
 )
+# Calls that raise where they have no result.
+NEVER_NONE = PARSERS | names("create completion acompletion generate_content json strip model_validate_json")

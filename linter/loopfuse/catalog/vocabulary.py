@@ -17,8 +17,9 @@ ONE_REQUEST = names(
     "context window length len size chars bytes width output completion concurrent workers delay backoff"
 )
 STOP_FLAG = names(
-    """stop started stopped stopping cancel cancelled canceled interrupt interrupted abort aborted shutdown running run active
-    alive kill killed quit exit exiting disconnected connected closed pause paused terminate terminated enabled"""
+    """stop started stopped stopping cancel cancelled canceled interrupt interrupted abort aborted shutdown
+    running run active alive kill killed quit exit exiting disconnected connected closed pause paused terminate terminated
+    enabled"""
 )
 # Calls that take the next piece of work from outside, and the variables of paging.
 FETCH = names(

@@ -22,7 +22,7 @@ class ModuleTable:
             stem, suffix = os.path.splitext(os.path.normpath(os.path.join(here, path)))
             parts = tuple(stem.split(os.sep))
             self._folders[path] = parts[:-1]
-            if suffix == ".ipynb":
+            if suffix.lower() == ".ipynb":
                 continue
             if parts[-1] == "__init__":
                 parts = parts[:-1]

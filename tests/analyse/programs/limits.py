@@ -386,3 +386,12 @@ def counted_in_a_record():
     done = []
     while numbered(done).tool_calls:  # is: bounded
         pass
+
+
+def only_failures_counted():
+    scores, tries = None, 0
+    while scores is None and tries < 5:  # is: bounded 5
+        try:
+            scores = json.loads(ask().content)
+        except Exception:
+            tries += 1

@@ -128,3 +128,9 @@ TOOLS = {"print": print, "task": subagent}
 def counted_in_a_conditional(depth=0):  # is: bounded 3
     reply = ask()
     return counted_in_a_conditional(depth + 1) if reply.tool_calls and depth < 2 else reply
+
+
+def continues_a_long_reply(text=""):  # is: unbounded recursion
+    reply = ask(text)
+    if len(reply.content) >= 4000:
+        return continues_a_long_reply(reply.content)

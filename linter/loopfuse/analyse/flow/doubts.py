@@ -52,7 +52,7 @@ def unfollowed_exit(analysis: Termination, keep: Keep, is_loop: bool) -> Doubt |
     )
     if found and found in fetches:
         return Doubt(f"Each pass needs new work from `{source(found.syntax, 50)}`.", found.note("it waits here"), True)
-    return found and _may_end(found, "but how that value changes could not be followed")
+    return _may_end(found, "but how that value changes could not be followed") if found else None
 
 
 def _critical(

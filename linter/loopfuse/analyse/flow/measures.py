@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 from loopfuse.analyse.flow.graph import Frame, Label, Node, prefixes
 from loopfuse.analyse.flow.taint import Taint
-from loopfuse.analyse.syntax import last_name, unwrapped, variable, words
+from loopfuse.analyse.syntax import last_name, unwrapped, variable
 from loopfuse.analyse.values import number
-from loopfuse.catalog import vocabulary
 from loopfuse.catalog.waiting import CLOCKS
 
 CLOCK = "<clock>"
@@ -104,15 +103,21 @@ def _length(node: ast.expr | None) -> int | None:
     return None
 
 
-def _skips_to_the_end(write: Node, direction: int) -> bool:
-    """Whether a write puts a counter at its limit, to leave early."""
+def _skips_to_the_end(write: Node, direction: int, limit: ast.expr | None, test: Node) -> bool:
+    """Whether a write puts a counter where a test is at its limit or past it, to leave early."""
     if write.change != "set" or write.value is None:
         return False
-    if direction < 0:
-        return getattr(write.value, "value", None) == 0
-    return all(
-        term.sign > 0 and (words(last_name(term.syntax)) & vocabulary.LIMIT or index)
-        for index, term in enumerate(terms(write.value, write.frame))
+    first, *rest = terms(write.value, write.frame)
+    is_past = all(term.sign == direction and isinstance(term.syntax, ast.Constant) for term in rest)
+    # At the limit itself, `n <= limit` would still let the loop go on.
+    stops_at_it = isinstance(
+        getattr(test.syntax, "ops", [ast.Lt()])[0], ast.Lt | ast.GtE if direction > 0 else ast.Gt | ast.LtE
+    )
+    is_left = getattr(test.syntax, "comparators", [limit])[0] is limit
+    return (
+        is_past
+        and (bool(rest) or not limit or (stops_at_it and is_left))
+        and ast.dump(first.syntax) == ast.dump(limit or ast.Constant(0))
     )
 
 
@@ -129,6 +134,15 @@ class Measures:
         self._trends: dict[str, Trend] = {}
 
     def gauge(self, test: Node) -> Gauge | None:
+        found = self._gauge(test)
+        if found and found.trend.setbacks and not found.is_equality:
+            heading = self.sum(terms(found.measure, test.frame)).direction
+            found.trend.setbacks = [
+                n for n in found.trend.setbacks if not _skips_to_the_end(n, heading, found.limit, test)
+            ]
+        return found
+
+    def _gauge(self, test: Node) -> Gauge | None:
         frame, syntax = test.frame, test.syntax
         assert isinstance(syntax, ast.expr)
         if not isinstance(syntax, ast.Compare):
@@ -245,8 +259,6 @@ class Measures:
         if not trend.direction:
             return self._derived(trend, others, replaced)
         for node in others:
-            if _skips_to_the_end(node, trend.direction):
-                continue
             if self._is_fixed(node) or self.taint.in_expression(node.value, node.frame):
                 trend.setbacks.append(node)
             else:

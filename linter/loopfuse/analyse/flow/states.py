@@ -17,7 +17,7 @@ from loopfuse.analyse.flow.shortcuts import shortcuts
 from loopfuse.analyse.flow.taint import Taint
 from loopfuse.analyse.syntax import last_name, variable, variables, words
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
-from loopfuse.catalog import vocabulary
+from loopfuse.catalog import python, vocabulary
 
 _STATES = 1500
 _STATES_FOR_A_NODE = 16
@@ -288,7 +288,8 @@ def _constant(node: Node) -> Any:
     if isinstance(value, ast.List | ast.Tuple | ast.Set | ast.Dict):
         parts = value.values if isinstance(value, ast.Dict) else value.elts
         return ... if any(isinstance(part, ast.Starred) for part in parts) else Fact.TRUE if parts else Fact.FALSE
-    if isinstance(value, ast.JoinedStr) or (isinstance(value, ast.Call) and last_name(value.func)[:1].isupper()):
+    made_by = last_name(value.func) if isinstance(value, ast.Call) else ""
+    if isinstance(value, ast.JoinedStr) or made_by[:1].isupper() or made_by in python.NEVER_NONE:
         return Fact.NOT_NONE
     return _literal(value)
 

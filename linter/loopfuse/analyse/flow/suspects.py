@@ -80,6 +80,8 @@ class Suspects:
             if size == 0:
                 is_assertion = any(isinstance(target.syntax, ast.Assert) for target, _ in node.edges)
                 return is_own and not is_assertion and self._is_walked(node)
+            if size == 1 and isinstance(syntax.ops[0], ast.Gt) and not self.writes.keys().isdisjoint(node.reads):
+                return is_own  # merged or knocked out until one is left
             if size in (1, 2) and isinstance(syntax.ops[0], ast.Eq):
                 return is_own  # a test for the first pass
         if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
@@ -106,6 +108,8 @@ class Suspects:
             is_blank = any(value.constant is None or (value.is_number and value.constant <= 0) for value in each)
             if is_blank and not changes and named(side) & vocabulary.LIMIT:
                 return False  # whatever it counts, its limit is switched off
+        if self._goes_on_while_large(node):
+            return False
         counts = any(self.analysis.measures.of(key).progress for key in node.reads)
         if is_own and (node in self.opaque or (all(changing) and not counts)):
             return True
@@ -122,6 +126,17 @@ class Suspects:
         ]
         is_size = any(last_name(side) == "len" for side in hidden) and all((number(each) or 3) > 2 for each in values)
         return bool(hidden and (called & _COUNTS or (is_own and (is_size or called & vocabulary.LIMIT))))
+
+    def _goes_on_while_large(self, node: Node) -> bool:
+        """Whether it is a small reply that ends the cycle, which is the model's choice and no limit."""
+        match node.syntax:
+            case ast.Compare(ops=[operator], comparators=[ast.Constant(value=size)]) if self.taint.decides(node):
+                small = "false" if isinstance(operator, ast.Gt | ast.GtE) else "true"
+                is_a_size = (
+                    isinstance(size, int) and size > 10
+                )  # against a few items left of a list that is worked down
+                return is_a_size and (node, small) in self.analysis.ways_out
+        return False
 
     def _sources(self, key: str) -> list[str]:
         return [read for write in self.writes.get(key, ()) if write.value for read in write.frame.reads(write.value)]

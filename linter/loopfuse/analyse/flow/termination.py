@@ -82,7 +82,7 @@ class Termination:
             return region
         measures, labels = Measures(region.nodes, self.taint, self.moves), region.labels()
         found = filter(None, map(measures.gauge, candidates))
-        usable = [gauge for gauge in found if gauge.within in labels[gauge.test] and self._holds(gauge, region, labels)]
+        usable = [gauge for gauge in found if gauge.within in labels[gauge.test] and self._holds(gauge, labels)]
         if not usable:
             return region
         self._splits += 1
@@ -100,13 +100,19 @@ class Termination:
         stalled += region.cycles(lambda node, _: node not in best.trend.copies) if best.trend.copies else []
         return self._first(stalled) or self._first(region.cycles(lambda node, label: (node, label) not in closed))
 
-    def _holds(self, gauge: Gauge, region: Region, labels: dict[Node, set[Label]]) -> bool:
+    def _holds(self, gauge: Gauge, labels: dict[Node, set[Label]]) -> bool:
         trend = gauge.trend
         if trend.is_opaque or trend.is_models or trend.setbacks or not (trend.progress or trend.by_clock):
             return False
         if self.switched_off(gauge, by_guard=False):
             return False
-        return not gauge.is_equality or (len(labels[gauge.test]) == 1 and not self.jumps_over(gauge, region))
+        if not gauge.is_equality:
+            return True
+        # It may have been jumped over on the way into this region, so every path counts.
+        everywhere = self.measures.gauge(gauge.test)
+        is_followed = everywhere and not everywhere.trend.is_opaque and not self.jumps_over(everywhere, self.whole)
+        met = (gauge.test, "true" if gauge.within == "false" else "false")
+        return met in self.ways_out and len(labels[gauge.test]) == 1 and bool(is_followed)
 
     def jumps_over(self, gauge: Gauge, region: Region) -> bool:
         """Whether the measure can pass a limit that is tested with `==`."""
@@ -128,7 +134,7 @@ class Termination:
         strides = self._strides(gauge, region, after_test)
         if strides <= {0, 1}:
             return False
-        if len(strides - {0}) > 1 or start is None or limit is None:
+        if gauge.trend.setbacks or len(strides - {0}) > 1 or start is None or limit is None:
             return True
         firsts = self._strides(gauge, self.whole, [0])
         return any(first > abs(limit - start) or (abs(limit - start) - first) % max(strides) for first in firsts)
