@@ -163,3 +163,10 @@ def test_a_manifest_that_would_leave_the_copy_out_is_noticed(name, text, lacks):
     save(name, text)
     save("pkg/__init__.py", "")
     assert unshipped(Path.cwd() / "pkg/_loopfuse") == ((Path.cwd() / name, "pkg._loopfuse") if lacks else None)
+
+
+def test_an_emptied_folder_gets_a_fresh_copy_but_leftover_bytecode_does_not():
+    Path("a/_loopfuse").mkdir(parents=True)
+    Path("b/_loopfuse/__pycache__").mkdir(parents=True)
+    Fixer(Settings(), unsafe=False, dry=False).refresh(["a/app.py", "b/app.py"])
+    assert [copies.state(Path(name, "_loopfuse")) for name in "ab"] == ["current", "absent"]

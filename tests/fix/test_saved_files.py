@@ -177,3 +177,8 @@ def test_a_cell_still_shows_the_value_of_its_last_expression():
     save("app.ipynb", notebook("import os", "agent.run(q)").encode())
     text = fixed(Guard(at("agent", "app.ipynb"), "call", arguments=STEPS), path="app.ipynb")
     assert json.loads(text)["cells"][1]["source"] == ['_loopfuse.guard("app", steps=50).run(agent.run, q)']
+
+
+def test_a_statement_that_libcst_refuses_is_left_with_the_reason():
+    save("app.py", "while a:\n    b(" + "'part' " * 4000 + ")\n")
+    assert apply(loop_guard()).reasons == ["libcst cannot parse the statement at line 1"]

@@ -69,12 +69,13 @@ class Fixer:
         }
         found = [folder / COPY for folder in sorted(folders) if folder.is_relative_to(self._settings.root)]
         for copy in (*found, Homes(self._settings).configured()):
-            if copy and copy.is_dir():
+            # A change of branch leaves a folder with only bytecode behind, which asks for no copy.
+            if copy and copy.is_dir() and os.listdir(copy) != ["__pycache__"]:
                 self._provide(copy)
 
     def _obstacle(self, finding: Finding) -> str:
         if not finding.fix:
-            return finding.no_fix or "it has no automatic fix"
+            return finding.no_fix or f"{finding.message} {finding.advice}".strip()
         if not (finding.fix.safe or self._unsafe):
             return "its fix changes behaviour; `--unsafe` applies it"
         if identity(finding) in self._tried:

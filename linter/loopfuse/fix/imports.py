@@ -70,13 +70,13 @@ class Imports:
         origin = _import_line(self.home.module, local).split()
         user = self._outline.statements(place)[0]
         # `from pkg import a` takes one more name.
-        for statement in self._outline.tree.body[: self._outline.tree.body.index(user)]:
+        for earlier in self._outline.tree.body[: self._outline.tree.body.index(user)]:
             if (
-                isinstance(statement, ast.ImportFrom)
-                and ast.unparse(statement).split()[:2] == origin[:2]
-                and not any(alias.asname or alias.name == "*" for alias in statement.names)
+                isinstance(earlier, ast.ImportFrom)
+                and ast.unparse(earlier).split()[:2] == origin[:2]
+                and not any(alias.asname or alias.name == "*" for alias in earlier.names)
             ):
-                self._change(place, statement, "import", " ".join(origin[3:]))
+                self._change(place, earlier, "import", " ".join(origin[3:]))
                 return local
         self._need(GUARD, "", place)
         return local

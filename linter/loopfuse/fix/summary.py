@@ -49,7 +49,7 @@ def summary(fixer: Fixer) -> Iterator[str]:
     if fixer.left:
         yield click.style(f"Left {plural(len(fixer.left), 'finding')}:", fg="yellow", bold=True)
         for finding, why in sorted(fixer.left.items(), key=lambda item: item[0].site or item[0].place):
-            yield _line(finding, finding.message if finding.rule == "unreadable-file" else why)
+            yield _line(finding, why)
     for path, cause in fixer.failures.items():
         yield click.style("error: ", fg="red", bold=True) + visible(f"{path} is as it was: {cause}")
 
