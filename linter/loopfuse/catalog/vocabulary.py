@@ -18,8 +18,8 @@ ONE_REQUEST = names(
 )
 STOP_FLAG = names(
     """stop started stopped stopping cancel cancelled canceled interrupt interrupted abort aborted shutdown
-    running run active alive kill killed quit exit exiting disconnected connected closed pause paused terminate terminated
-    enabled"""
+    running run active alive kill killed quit exit exiting disconnected connected closed pause paused terminate
+    terminated enabled"""
 )
 # Calls that take the next piece of work from outside, and the variables of paging.
 FETCH = names(

@@ -43,6 +43,7 @@ class Termination:
             if node.kind == "write" and node.change != "set":
                 self.measures.move(node)
         self.used: list[Gauge] = []
+        self._keep: Keep = lambda *_: True
         self._splits = 0
 
     @cached_property
@@ -70,7 +71,7 @@ class Termination:
 
     def runaway(self, keep: Keep, among: Region | None = None) -> Region | None:
         """A region that no limit covers, over the edges that `keep` allows."""
-        self._splits = 0
+        self._splits, self._keep = 0, keep
         return self._first((among or self.whole).cycles(keep))
 
     def _first(self, regions: list[Region]) -> Region | None:
@@ -111,8 +112,20 @@ class Termination:
         # It may have been jumped over on the way into this region, so every path counts.
         everywhere = self.measures.gauge(gauge.test)
         is_followed = everywhere and not everywhere.trend.is_opaque and not self.jumps_over(everywhere, self.whole)
-        met = (gauge.test, "true" if gauge.within == "false" else "false")
-        return met in self.ways_out and len(labels[gauge.test]) == 1 and bool(is_followed)
+        return bool(is_followed) and len(labels[gauge.test]) == 1 and not self._returns_after(gauge)
+
+    def _returns_after(self, gauge: Gauge) -> bool:
+        """Whether another pass can follow once a limit was met, after which the measure may be past it for good."""
+        nodes, edges = self.states.nodes, self.states.edges
+        tests = (state for state, node in enumerate(nodes) if node is gauge.test)
+        reached = [target for state in tests for target, label in edges[state] if label != gauge.within]
+        seen = set(reached)
+        for state in reached:
+            if nodes[state].kind == "head" and any(state in region.edges for region in self.whole.cycles()):
+                return True
+            reached += (fresh := {target for target, label in edges[state] if self._keep(nodes[state], label)} - seen)
+            seen |= fresh
+        return False
 
     def jumps_over(self, gauge: Gauge, region: Region) -> bool:
         """Whether the measure can pass a limit that is tested with `==`."""
