@@ -43,6 +43,7 @@ from loopfuse.analyse.values import (
 )
 from loopfuse.catalog import vocabulary
 from loopfuse.catalog.python import HUGE, PROPERTIES
+from loopfuse.index import questions
 from loopfuse.index.summary import blocks
 
 Assumed = Mapping[str, Values]
@@ -417,7 +418,7 @@ class Reader:
         return reader.value(given) if given else self.defaults.written_default(binding)
 
     def _closures(self, name: str) -> list[Scope]:
-        if not self.scope.is_function or "nonlocal" not in self.scope.module.summary.words:
+        if not self.scope.is_function or not self.scope.module.ask(questions.has_word, "nonlocal"):
             return []
         return list(self.scope.inward())[1:]
 

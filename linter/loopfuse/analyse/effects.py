@@ -14,6 +14,7 @@ from loopfuse.analyse.syntax import arguments, last_name, spelling, variables, w
 from loopfuse.analyse.tracing import assigned
 from loopfuse.catalog import models, vocabulary, waiting
 from loopfuse.catalog.models import JobApi, ModelApi
+from loopfuse.index import questions
 from loopfuse.model.settings import Settings
 
 _APIS_BY_METHOD: dict[str, list[ModelApi]] = {}
@@ -57,10 +58,7 @@ def _by_ending(path: str) -> Request | None:
 
 
 def _speaks_of_models(module: Module) -> bool:
-    known = module.summary.words
-    return not known.isdisjoint(models.URL_WORDS) or (
-        "model" in known and '"model"' in module.summary.text.replace("'", '"')
-    )
+    return module.ask(questions.has_word, *models.URL_WORDS) or module.ask(questions.matches, r"""["']model["']""")
 
 
 def _signal(call: ast.Call) -> bool:
@@ -69,9 +67,9 @@ def _signal(call: ast.Call) -> bool:
     return last_name(call.func) == "wait" and bool(named & (waiting.SIGNALS | vocabulary.STOP_FLAG))
 
 
-def _surroundings(scope: Scope) -> str:
-    """The text of a method's class, or else of the module."""
-    return next(outer for outer in scope.outward() if outer.is_class or not outer.parent).text
+def _surroundings(scope: Scope) -> Scope:
+    """A method's class, or else the module."""
+    return next(outer for outer in scope.outward() if outer.is_class or not outer.parent)
 
 
 def _is_standard(path: str) -> bool:
@@ -159,7 +157,7 @@ class Effects:
         to_provider = re.search(models.MODEL_HOSTS, joined)
         if last_name(call.func) == "get" or ("GET" in texts and "POST" not in texts):
             polls = (
-                to_provider or re.search(models.JOB_URLS, joined) or re.search(models.JOB_REQUEST, _surroundings(scope))
+                to_provider or re.search(models.JOB_URLS, joined) or _surroundings(scope).matches(models.JOB_REQUEST)
             )
             reads_status = (
                 re.search(r"""['".](?:\w+_)?(?:status|state|done)\b""", scope.text)

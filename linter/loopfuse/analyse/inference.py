@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from loopfuse.analyse.codebase import Codebase, Kind, declares
+from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
 from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
 from loopfuse.analyse.syntax import arguments, keyword, last_name, start, words
@@ -24,7 +24,9 @@ from loopfuse.catalog.python import (
     WRAPPER_TYPES,
 )
 from loopfuse.catalog.waiting import RUNNERS
+from loopfuse.index import questions
 from loopfuse.index.imports import submodule
+from loopfuse.index.questions import Kind
 
 _MOST_OBJECTS = 48
 _MOST_CALLERS = 60
@@ -163,8 +165,9 @@ class Inference:
         names = {
             submodule(name, taken) if taken else name: module
             for module in self.codebase.modules.values()
-            for name, each in module.summary.imports
-            if not name.startswith(".") and not self.codebase.module(name.partition(".")[0], module)
+            for package in module.ask(questions.packages)
+            if not self.codebase.module(package, module)
+            for name, each in module.ask(questions.imports_from, package)
             for taken in ("", *each)
         }
         inside = [name for name, module in names.items() if self.codebase.module(name, module)]
@@ -293,7 +296,7 @@ class Inference:
         )
 
     def bases(self, owner: Scope) -> Objects:
-        listed = getattr(owner.node, "bases", ())
+        listed = getattr(owner.header, "bases", ())
         return _merged(self.infer(base, owner.parent or owner) for base in listed)
 
     def library_bases(self, owner: Scope) -> list[str]:
@@ -453,9 +456,12 @@ class Inference:
 
     def uses(self, name: str, only: Module | None = None, tests: bool = True) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls of anything with this name, including those made through an executor or `partial`."""
-        for module, spelt in [(only, name)] if only else self.codebase.spellings(name):
-            lines = ((module, line, spelt) for line, before, _ in module.lines_with(spelt) if not declares(before))
-            yield from self._calls_at(lines if tests or not module.is_test else ())
+        for spelt in [name] if only else self.codebase.spellings(name):
+            found = (
+                [(only, only.ask(questions.uses, name))] if only else self.codebase.searches.ask(questions.uses, spelt)
+            )
+            for module, hits in found:
+                yield from self._calls_at((module, hit.line, spelt) for hit in hits if tests or not module.is_test)
 
     def _uses(self, name: str, within: Scope | None, kind: Kind, tests: bool) -> Iterator[tuple[ast.Call, Scope]]:
         mentions = self.codebase.mentions(name, within, kind)

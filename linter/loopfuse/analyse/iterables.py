@@ -8,6 +8,7 @@ from loopfuse.analyse.syntax import contains, keyword, last_name, source, variab
 from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.values import number, truth
 from loopfuse.catalog import python, waiting
+from loopfuse.index import questions
 
 For = ast.For | ast.AsyncFor
 _WRAPPERS = frozenset({"enumerate", "tqdm", "reversed", "track"})
@@ -98,14 +99,14 @@ def counter(loop: For, over: Iterated, reader: Reader) -> tuple[ast.expr, float 
 def fixed_size(node: ast.expr, reader: Reader) -> int | None:
     """The length of a collection that is written out once and never added to."""
     if variable(node):
-        text = reader.scope.module.summary.text
         written = (
             [] if isinstance(node, ast.Subscript) else assigned(reader.inference, node, reader.scope, lambda _: False)
         )
         bindings = reader.inference.codebase.lookup(last_name(node), reader.scope)
         if len(written) != 1 or any(binding.how in ("parameter", "iterate") for binding in bindings):
             return None
-        if any(f"{last_name(node)}.{method}(" in text for method in python.GROWS | python.MAY_GROW):
+        growths = (f"{last_name(node)}.{method}(" for method in python.GROWS | python.MAY_GROW)
+        if reader.scope.module.ask(questions.has_text, *growths):
             return None
         node = written[0].node
     parts = getattr(node, "elts", None)

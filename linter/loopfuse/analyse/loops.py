@@ -66,8 +66,7 @@ class _Loop:
 
     def _watches_status(self) -> bool:
         """Whether a loop waits for a job, as against paging through a listing."""
-        lines = self.scope.module.lines[self.loop.lineno - 1 : self.loop.end_lineno]
-        named = words(" ".join(lines))
+        named = words(self.scope.module.text_of(self.loop.lineno, end(self.loop)[0]))
         return "sleep" in named or (bool(named & vocabulary.STATUS) and not named & {"more", "page", "cursor", "after"})
 
     def _judged(self) -> Cycle:

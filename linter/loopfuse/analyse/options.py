@@ -11,6 +11,7 @@ from loopfuse.analyse.syntax import keyword, last_name, spelling, words
 from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import UNKNOWN, Value, Values, union
 from loopfuse.catalog import vocabulary
+from loopfuse.index import questions
 
 if TYPE_CHECKING:
     from loopfuse.analyse.defaults import Defaults, Reader
@@ -112,7 +113,7 @@ def argparse_default(reader: Reader, node: ast.Attribute) -> Values:
     found = [
         _option_default(reader.defaults, call, scope, node.attr)
         for each in ([module] if module in modules else modules)
-        if node.attr in each.summary.words or node.attr.replace("_", "-") in each.summary.text
+        if each.ask(questions.has_word, node.attr) or each.ask(questions.has_text, node.attr.replace("_", "-"))
         for call, scope in inference.uses("add_argument", each)
         if call.args and isinstance(call.args[0], ast.Constant)
     ]

@@ -10,14 +10,15 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from loopfuse.analyse.codebase import Kind
 from loopfuse.analyse.effects import Effects, Request
 from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Function, Instance, Objects
 from loopfuse.analyse.scopes import Binding, Module, Scope
-from loopfuse.analyse.seeds import seed_lines
 from loopfuse.analyse.syntax import arguments, contains, last_name, source, spelling, start
+from loopfuse.catalog.models import REQUEST_WORDS
 from loopfuse.catalog.python import COMMON_METHODS
+from loopfuse.index import questions, seeds
+from loopfuse.index.questions import Kind
 from loopfuse.model.places import Note
 
 # Calls that keep or inspect a function without running it.
@@ -54,11 +55,11 @@ class Reach:
         self._makers = {"pipeline"}  # the functions that return something callable which reaches a model
         self._watchers: dict[Scope, list[Link]] = {}
         self._names: set[tuple[str, Scope | None, Kind]] = set()
-        self._lines: deque[tuple[Module, int, str]] = deque(seed_lines(self.codebase, effects.settings))
+        self._lines: deque[tuple[Module, int, str]] = deque(self._seeds())
         self._run()
         for module in self.codebase.modules.values():
-            for line in module.summary.whiles:
-                self._examine_loops(module.scope.at_line(line)[0])
+            for hit in module.ask(questions.whiles):
+                self._examine_loops(module.scope.at_line(hit.line)[0])
         self._run()
 
     def link(self, call: ast.Call, scope: Scope) -> Link | None:
@@ -100,6 +101,13 @@ class Reach:
     def notes(self, link: Link) -> tuple[Note, ...]:
         return tuple(step.scope.note(step.call, _describe(step)) for step in self.way_down(link))
 
+    def _seeds(self) -> Iterator[tuple[Module, int, str]]:
+        modules = self.codebase.modules.values()
+        names = REQUEST_WORDS.union(*{module.ask(seeds.library_methods) for module in modules})
+        for module in modules:
+            for line, _, name in module.ask(seeds.seeds, names, self.effects.settings.model_calls):
+                yield module, line, name
+
     def _examine_loops(self, scope: Scope) -> None:
         """Read every call in a `while` loop, since a callback there may have no name that the search knows."""
         loops = [loop for loop in scope.contents.loops if isinstance(loop, ast.While)]
@@ -110,7 +118,7 @@ class Reach:
     def _run(self) -> None:
         while self._lines:
             module, line, name = self._lines.popleft()
-            is_called = f"{name}(" in module.lines[line - 1] and bool(name)
+            is_called = f"{name}(" in module.line(line) and bool(name)
             for scope in module.scope.at_line(line):
                 if (scope, name) not in self._read:
                     self._read.add((scope, name))
@@ -197,7 +205,7 @@ class Reach:
             )
         return (
             not isinstance(node, ast.Attribute)
-            or node.attr in self.codebase.function_names
+            or self.codebase.is_function(node.attr)
             or self.effects.is_verb(node.attr)
         )
 

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
-import sys
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
 from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, last_name
-from loopfuse.index import Summary
+from loopfuse.analyse.watching import Watched
+from loopfuse.index import Summary, questions
+from loopfuse.index.reading import Reading
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
-_COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
-WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-_IN_WORDS = frozenset(WORD_CHARACTERS)
 How = Literal["assign", "update", "declare", "parameter", "import", "define", "iterate", "enter", "catch"]
 
 
@@ -45,9 +44,13 @@ class Binding:
 
 @dataclass(slots=True)
 class Contents:
-    """What a scope's own statements hold, leaving out nested scopes."""
+    """What a scope's own statements hold, leaving out nested scopes.
 
-    bindings: dict[str, list[Binding]] = field(default_factory=dict)
+    `index.replay` takes it that a definition, import, docstring or plain assignment adds only to the watched tables,
+    `bindings` and `nested`.
+    """
+
+    bindings: Mapping[str, list[Binding]] = field(default_factory=dict)
     attributes: dict[str, list[Binding]] = field(default_factory=dict)
     outer_names: set[str] = field(default_factory=set)
     star_imports: list[str] = field(default_factory=list)
@@ -57,7 +60,7 @@ class Contents:
     returns: list[ast.expr] = field(default_factory=list)
     yields: list[ast.Yield | ast.YieldFrom] = field(default_factory=list)
     raises: list[ast.Raise] = field(default_factory=list)
-    nested: dict[ast.AST, Scope] = field(default_factory=dict)
+    nested: Mapping[ast.AST, Scope] = field(default_factory=dict)
 
 
 class Scope:
@@ -70,6 +73,7 @@ class Scope:
         self.is_function = isinstance(node, FUNCTIONS)
         self.in_function: bool = parent is not None and (parent.is_function or parent.in_function)
         self._is_stub = self.is_function and not self.in_function and type(node) is not ast.Lambda
+        self._is_outline = not self.is_function and not self.in_function  # a module or class, with stubs for functions
         decorators = getattr(node, "decorator_list", None)
         self.first_line: int = getattr(decorators[0] if decorators else node, "lineno", 1)
 
@@ -78,17 +82,42 @@ class Scope:
 
     @cached_property
     def node(self) -> ast.AST:
-        return self.module.parse_function(self.first_line) if self._is_stub else self._node
+        if self._is_outline:
+            self._see_all()
+        return self.module.parse_function(self.first_line, self.last_line) if self._is_stub else self._node
+
+    @cached_property
+    def header(self) -> ast.AST:
+        """The node, but a class's without its statements, so that no verdict comes to depend on them all."""
+        if not (self.is_class and self._is_outline):
+            return self.node
+        header = copy(cast(ast.ClassDef, self._node))
+        header.body = []
+        return header
+
+    def _see_all(self) -> None:
+        self.module.seen.listed.add(self.first_line if self.parent else 0)
 
     @cached_property
     def last_line(self) -> int:
         if self.parent is None:
-            return len(self.module.lines)
-        if self._is_stub or (self.is_class and not self.in_function):
-            # In the outline, a function ends on its first line.
-            line = self._node.end_lineno or 0  # type: ignore[attr-defined]
-            return max(line, self.module.function_lines(line)[1])
+            return self.module.ask(questions.line_count)
+        if self._is_stub or self._is_outline:
+            length = questions.function_length if self._is_stub else questions.class_length
+            return self.first_line + self.module.ask_at(length, self.first_line) - 1
+        self.module.text_of(self.first_line, self._end)  # a comment can lengthen a lambda in the outline
+        return self._end
+
+    @cached_property
+    def _end(self) -> int:
+        """`last_line`, off the record."""
+        if self._is_stub or self._is_outline:
+            return self.module.end_in_outline(self._node)
         return cast(int, self._node.end_lineno)  # type: ignore[attr-defined]
+
+    def holds(self, line: int) -> bool:
+        self.module.seen.entered.add(line)
+        return self.parent is None or self.first_line <= line <= self._end
 
     @cached_property
     def body(self) -> list[ast.stmt]:
@@ -98,11 +127,27 @@ class Scope:
 
     @property
     def text(self) -> str:
-        return "\n".join(self.module.lines[self.first_line - 1 : self.last_line])
+        return self.module.text_of(self.first_line, self.last_line)
+
+    def matches(self, pattern: str) -> bool:
+        """Whether a pattern is in the text. For a class or module, the cache survives more edits than with `text`."""
+        if self.parent is None:
+            return self.module.ask(questions.matches, pattern)
+        if self._is_outline:
+            return self.module.ask_at(questions.class_matches, self.first_line, pattern)
+        return bool(re.search(pattern, self.text))
 
     @cached_property
     def contents(self) -> Contents:
-        return _Collector(self).collect()
+        found = self._contents
+        if not self._is_outline:
+            return found
+        bindings = Watched(found.bindings, self.module.seen.names, self._see_all)
+        return replace(found, bindings=bindings, nested=Watched(found.nested, set(), self._see_all))
+
+    @cached_property
+    def _contents(self) -> Contents:
+        return _Collector(self).collect(cast(ast.Module, self._node).body if self._is_outline else self.body)
 
     @cached_property
     def qualified_name(self) -> str:
@@ -112,22 +157,22 @@ class Scope:
     @cached_property
     def label(self) -> str:
         """Tells this scope from the others of a project, the same on every run, with no dot or colon in it."""
-        return f"{self.module.number}/{self.first_line if self.parent else 0}"
+        return f"{self.module.number}/{self.first_line if self.parent else 0:07}"  # sorts alike if lines move
 
     @property
     def decorators(self) -> list[ast.expr]:
-        return getattr(self.node, "decorator_list", [])
+        return getattr(self.header, "decorator_list", []) if self.parent else []
 
     @cached_property
     def decorator_names(self) -> frozenset[str]:
-        if self._is_stub and not self.module.lines[self.first_line - 1].lstrip().startswith("@"):
+        if self._is_stub and not self.module.line(self.first_line).lstrip().startswith("@"):
             return frozenset()
         return frozenset(map(last_name, self.decorators))
 
     @cached_property
     def decorations(self) -> list[ast.Call]:
         """Each decorator as the call that it stands for, to be read in the parent scope."""
-        return [ast.copy_location(ast.Call(d, [cast(ast.expr, self.node)], []), d) for d in self.decorators]
+        return [ast.copy_location(ast.Call(d, [cast(ast.expr, self.header)], []), d) for d in self.decorators]
 
     @property
     def owner(self) -> Scope | None:
@@ -168,16 +213,17 @@ class Scope:
 
     @cached_property
     def _by_line(self) -> tuple[list[int], list[Scope]]:
-        ordered = sorted(self.contents.nested.values(), key=lambda scope: scope.first_line)
+        ordered = sorted(self._contents.nested.values(), key=lambda scope: scope.first_line)
         return [scope.first_line for scope in ordered], ordered
 
     def at_line(self, line: int) -> list[Scope]:
         """The innermost function or class at a line, and any lambdas on that line."""
+        self.module.seen.entered.add(line)
         firsts, ordered = self._by_line
         found = [self]
         for index in range(bisect_right(firsts, line) - 1, -1, -1):
             scope = ordered[index]
-            if scope.last_line < line:
+            if scope._end < line:
                 if scope.first_line < line:
                     break
             elif scope.name != "<lambda>":
@@ -188,87 +234,51 @@ class Scope:
 
     def outermost_function(self, line: int) -> Scope:
         """The function that starts at a line, found without parsing it."""
+        self.module.seen.entered.add(line)
         firsts, ordered = self._by_line
         scope = ordered[bisect_right(firsts, line) - 1]
         return scope.outermost_function(line) if scope.is_class else scope
 
     def place(self, node: ast.AST | None = None) -> Place:
-        node = node or self.node
-        line, offset = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
-        before = self.module.lines[line - 1].encode(errors="replace")[:offset]
+        node = node or self.header
+        line, offset = getattr(node, "lineno", 0) or self.module.quote(1), getattr(node, "col_offset", 0)
+        before = self.module.line(line).encode(errors="replace")[:offset]
         return Place(self.module.path, line, len(before.decode(errors="replace")) + 1)
 
     def note(self, node: ast.AST, message: str) -> Note:
         return Note(self.place(node), message)
 
 
-class Module:
+class Module(Reading):
     def __init__(self, summary: Summary, number: int) -> None:
-        self.summary = summary
+        super().__init__(summary)
         self.number = number
-        self.path = summary.path
         self.is_test = bool(_TEST_PATH.search(summary.path))
 
     @cached_property
-    def lines(self) -> list[str]:
-        return self.summary.text.split("\n")
-
-    @cached_property
     def scope(self) -> Scope:
-        return Scope(ast.parse(self.summary.outline), None, self)
+        return Scope(self.parse_outline(), None, self)
 
-    @cached_property
-    def standard_imports(self) -> frozenset[str]:
-        return frozenset(name for name, taken in self.summary.imports if not taken and name in sys.stdlib_module_names)
-
-    @cached_property
-    def imported_names(self) -> frozenset[str]:
-        found = {part for name, taken in self.summary.imports for part in taken or name.split(".")}
-        return frozenset(found.union(new for _, new in self.summary.renames))
-
-    def can_name(self, name: str) -> bool:
-        """Whether a bare name here can be one that a module defines."""
-        return name in self.imported_names or "*" in self.imported_names or name in self.summary.outline
-
-    def function_lines(self, line: int) -> tuple[int, int]:
-        """The first and last line of the outermost function that starts at or before a line."""
-        index = bisect_right(self.summary.functions, (line + 1,)) - 1
-        return self.summary.functions[index][:2] if index >= 0 else (0, 0)
-
-    def parse_function(self, first: int) -> ast.AST:
-        lines = self.lines[first - 1 : self.function_lines(first)[1]]
-        code = "\n".join(lines) + "\n\n"
+    def parse_function(self, first: int, last: int) -> ast.AST:
+        code = self.text_of(first, last) + "\n\n"
         # Blank lines in front keep every position as it is in the file.
-        if lines[0].rpartition("\f")[2][:1] in " \t":
+        if self.line(first).rpartition("\f")[2][:1] in " \t":
             return cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
         return ast.parse("\n" * (first - 1) + code).body[0]
-
-    def lines_with(self, word: str) -> Iterator[tuple[int, str, str]]:
-        """Each line that has the word outside a docstring or comment line: its number, and the text on either side."""
-        text, docstrings = self.summary.text, self.summary.docstrings
-        line, counted, at = 1, 0, text.find(word)
-        while at >= 0:
-            after = at + len(word)
-            if text[at - 1 : at] not in _IN_WORDS and text[after : after + 1] not in _IN_WORDS:
-                line += text.count("\n", counted, at)
-                counted = at
-                index = bisect_right(docstrings, (line + 1,)) - 1
-                before = text[max(text.rfind("\n", 0, at) + 1, at - 200) : at].lstrip()
-                if (index < 0 or docstrings[index][1] < line) and not ("#" in before and _COMMENT.match(before)):
-                    yield line, before, text[after : after + 200].partition("\n")[0]
-            at = text.find(word, after)
 
 
 class _Collector:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.found = Contents()
+        self.bindings: dict[str, list[Binding]] = {}
+        self.nested: dict[ast.AST, Scope] = {}
+        self.found = Contents(bindings=self.bindings, nested=self.nested)
 
-    def collect(self) -> Contents:
+    def collect(self, body: list[ast.stmt]) -> Contents:
         found = self.found
         if self.scope.is_function:
             self._parameters(cast(ast.FunctionDef, self.scope.node).args)
-        stack: list[ast.AST] = [*reversed(self.scope.body)]
+        stack: list[ast.AST] = [*reversed(body)]
         while stack:
             node = stack.pop()
             if type(node) is ast.Name or type(node) is ast.Constant:
@@ -281,8 +291,9 @@ class _Collector:
                 stack += node.args[::-1]
                 stack.append(node.func)
             elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-                nested = found.nested[node] = Scope(node, self.scope, self.scope.module)
-                self._add(nested.name, Binding("define", self.scope, node, defined=nested))
+                nested = self.nested[node] = Scope(node, self.scope, self.scope.module)
+                target = nested.header if nested.is_class else node
+                self._add(nested.name, Binding("define", self.scope, target, defined=nested))
             else:
                 if type(node) in _RECORDED:
                     self._record(node)
@@ -367,7 +378,7 @@ class _Collector:
                     self._bind(how, element, value, None, (*part, index))
 
     def _add(self, name: str, binding: Binding) -> None:
-        self.found.bindings.setdefault(name, []).append(binding)
+        self.bindings.setdefault(name, []).append(binding)
 
 
 _RECORDED = {

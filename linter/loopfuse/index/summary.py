@@ -4,6 +4,7 @@ A summary says where to look. The analysis parses a module's outline, and then o
 """
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,12 +20,26 @@ class Summary(NamedTuple):
     outline: str  # the text with every outermost function cut down to a stub on its first line
     words: frozenset[str]
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
-    classes: tuple[tuple[int, str, tuple[str, ...]], ...]  # each class's line, name and the names of its bases
+    classes: tuple[tuple[int, int, tuple[str, ...]], ...]  # each class's line, last line and the names of its bases
     imports: tuple[tuple[str, tuple[str, ...]], ...]  # each module imported, with its leading dots, and the names taken
     renames: tuple[tuple[str, str], ...]  # `import a as b`
     stores: dict[str, list[int]]  # the lines that assign to each attribute name
     whiles: tuple[int, ...]
     docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
+
+    def function_end(self, line: int) -> int:
+        """The last line of the outermost function that starts at or before a line."""
+        index = bisect_right(self.functions, (line + 1,)) - 1
+        return self.functions[index][1] if index >= 0 else 0
+
+    def class_end(self, line: int) -> int:
+        """The last line of the class that starts at or after a line."""
+        return self.classes[bisect_left(self.classes, (line,))][1]
+
+    def end_of(self, node: ast.AST) -> int:
+        """The true last line of a node of the outline, in which a function ends on its first."""
+        line: int = node.end_lineno  # type: ignore[attr-defined]
+        return max(line, self.function_end(line))
 
 
 def blocks(statement: ast.AST) -> Iterator[list[ast.stmt]]:
@@ -46,7 +61,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
         self.functions: list[tuple[int, int, str]] = []
-        self.classes: list[tuple[int, str, tuple[str, ...]]] = []
+        self.classes: list[tuple[int, int, tuple[str, ...]]] = []
         self.imports: list[tuple[str, tuple[str, ...]]] = []
         self.renames: list[tuple[str, str]] = []
         self.stores: dict[str, list[int]] = {}
@@ -76,7 +91,7 @@ class _Reader:
             elif type(node) is ast.AnnAssign or type(node) is ast.AugAssign:
                 self._store(node.target)
             elif type(node) is ast.ClassDef:
-                self.classes.append((node.lineno, node.name, tuple(map(_base_name, node.bases))))
+                self.classes.append((node.lineno, node.end_lineno or 0, tuple(map(_base_name, node.bases))))
                 self.read(node.body, in_function)
             elif type(node) is ast.Import:
                 self.imports += [(alias.name, ()) for alias in node.names]

@@ -25,6 +25,7 @@ class Analysed(NamedTuple):
     values: bytes  # a packed list
     pins: Pins
     failures: list[Failure]
+    record: bytes = b""  # what the analysis read of the files, packed; empty if they needed none
 
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
@@ -35,13 +36,16 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
     versions = _Versions()
     values: list[Any] = []
     failures: list[Failure] = []
+    record = b""
     while summaries and (settings.model_calls or may_reach_a_model(summaries.values())):
         try:
             from loopfuse.analyse import Project
 
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
-                values.extend(reader(Project(list(summaries.values()), settings, versions.pinned)))
+                project = Project(list(summaries.values()), settings, versions.pinned)
+                values.extend(reader(project))
+            record = pack(project.tools.codebase.searches.record())
             break
         except Exception as error:
             culprit = _culprit(error, summaries)
@@ -50,7 +54,7 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
                 break
             failures.append(Failure.of(culprit, error))
             del summaries[culprit]
-    return Analysed(pack(values), versions.read, failures)
+    return Analysed(pack(values), versions.read, failures, record)
 
 
 def run_rules(project: "Project") -> Iterator[Finding]:

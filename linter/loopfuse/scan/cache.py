@@ -14,7 +14,9 @@ from loopfuse.scan.indexing import Indexed
 from loopfuse.scan.store import Store, digest
 
 Groups = list[list[str]]
+Files = dict[str, tuple[Any, ...]]  # the fields of each one's `Indexed`
 Pins = dict[str, bytes]  # for each source whose libraries' versions were asked for, a digest of the files that say
+Kept = tuple[Pins, bytes, bytes]  # with the packed findings, and the record of what their analysis read
 
 _APPLIED_LATER = {"severity", "per_file_ignores", "fail_on", "baseline", "exclude", "force_exclude"}
 _SETTINGS_KEPT = 4  # for each group, so that a hook and an editor with different rules do not evict each other
@@ -34,10 +36,12 @@ class Cache:
         name = digest((os.getcwd(), top, sys.version))
         self._store = Store(name, own_code()) if enabled and in_view else None
         stored = self._store and self._store.read()
-        self._files: dict[str, tuple[Any, ...]]
+        self._files: Files
         self._grouping: tuple[bytes, Groups]
-        self._findings: dict[bytes, dict[bytes, tuple[Pins, bytes]]]
+        self._findings: dict[bytes, dict[bytes, Kept]]
         self._files, self._grouping, self._findings = stored or ({}, (b"", []), {})
+        self._old_files = self._files
+        self._old_findings = self._findings
         self._settings = digest(
             [
                 (key, sorted(value) if isinstance(value, frozenset) else value)
@@ -59,26 +63,45 @@ class Cache:
             links = digest(b"".join(os.fsencode(path) + b"\0" + digest(files[path].imports) for path in now))
             if links != self._grouping[0]:
                 self._grouping = links, connect()
-            keys = map(self._key, self._grouping[1])
+            keys = (_key(group, now) for group in self._grouping[1])
             self._findings = {key: self._findings[key] for key in keys if key in self._findings}
         return self._grouping[1]
 
     def findings(self, group: list[str]) -> bytes | None:
-        pins, findings = self._findings.get(self._key(group), {}).get(self._settings, ({}, None))
-        return findings if all(stated_versions(path)[1] == stated for path, stated in pins.items()) else None
+        kept = self._kept(group, self._files, self._findings)
+        return kept[1] if kept else self._carried(group)
 
-    def keep_findings(self, group: list[str], pins: Pins, findings: bytes) -> None:
-        key = self._key(group)
+    def _kept(self, group: list[str], files: Files, findings: dict[bytes, dict[bytes, Kept]]) -> Kept | None:
+        kept = findings.get(_key(group, files), {}).get(self._settings)
+        return kept if kept and all(stated_versions(path)[1] == stated for path, stated in kept[0].items()) else None
+
+    def _carried(self, group: list[str]) -> bytes | None:
+        """The findings from before the latest edits, if those changed nothing that the analysis read."""
+        old, new = self._old_files, self._files
+        kept = all(path in old for path in group) and self._kept(group, old, self._old_findings)
+        if not kept or not kept[2]:
+            return None
+        from loopfuse.scan.carrying import carry
+
+        pairs = ((path, Indexed(*old[path]), Indexed(*new[path])) for path in group)
+        carried = carry(*kept[1:], {path: (a.summary, b.summary) for path, a, b in pairs if a.digest != b.digest})
+        if carried:
+            self.keep_findings(group, kept[0], *carried)
+        return carried[0] if carried else None
+
+    def keep_findings(self, group: list[str], pins: Pins, findings: bytes, record: bytes) -> None:
+        key = _key(group, self._files)
         others = [entry for entry in self._findings.get(key, {}).items() if entry[0] != self._settings]
-        self._findings[key] = dict([*others, (self._settings, (pins, findings))][-_SETTINGS_KEPT:])
+        self._findings[key] = dict([*others, (self._settings, (pins, findings, record))][-_SETTINGS_KEPT:])
         self._changed = True
 
     def save(self) -> None:
         if self._store and self._changed:
             self._store.write((self._files, self._grouping, self._findings))
 
-    def _key(self, paths: list[str]) -> bytes:
-        return digest(b"".join(os.fsencode(path) + b"\0" + self._files[path][0] for path in paths))
+
+def _key(paths: list[str], files: Files) -> bytes:
+    return digest(b"".join(os.fsencode(path) + b"\0" + files[path][0] for path in paths))
 
 
 def own_code() -> bytes:

@@ -55,7 +55,7 @@ def scan(
         for group, analysed in run.analyse(stale, run_rules):
             findings += unpack(analysed.values)
             if not analysed.failures:
-                run.cache.keep_findings(group, analysed.pins, analysed.values)
+                run.cache.keep_findings(group, analysed.pins, analysed.values, analysed.record)
         return run.finish(findings)
 
 

@@ -13,6 +13,7 @@ from loopfuse.analyse.syntax import arguments, keyword, variables, walk
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import UNKNOWN, Value, Values, union
 from loopfuse.catalog import attempts
+from loopfuse.index import questions
 from loopfuse.model.costs import Part
 
 Given = dict[str, Values]  # by the variable's name, such as `limit` or `self.limit`, and `len(items)` for its size
@@ -143,7 +144,7 @@ class Contexts:
             recurs
             or function.contents.loops
             or " for " in function.text
-            or "_loopfuse" in function.module.summary.words
+            or function.module.ask(questions.has_word, "_loopfuse")
         ):
             tests = recurs or any(isinstance(loop, ast.While) for loop in function.contents.loops)
             for node in walk(function.node):

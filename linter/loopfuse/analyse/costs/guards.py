@@ -7,6 +7,7 @@ from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.syntax import Loop, contains, keyword, last_name, source, unwrapped, variable, walk
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import number
+from loopfuse.index import questions
 from loopfuse.model.costs import Cap, Part
 
 _KINDS = ("guard", "retry", "poll", "recursion")
@@ -58,7 +59,7 @@ def _requests_are_steps(tools: Tools, guard: ast.Call, reader: Reader, body: Par
         for fuse in (item.optional_vars for item in block.items if contains(item.context_expr, guard)):
             if fuse and any(node is not fuse and variable(node) == variable(fuse) for node in walk(block)):
                 return False
-    if any("_loopfuse" in module.summary.words for module in tools.codebase.containing("current")):
+    if any(module.ask(questions.has_word, "_loopfuse") for module in tools.codebase.containing("current")):
         return False
     below, seen = [body], {body}
     while below:

@@ -169,7 +169,7 @@ def _roots(node: ast.AST) -> list[str]:
 
 
 def _passes(scope: Scope, place: Place) -> str:
-    return f"passes({scope.name or 'script'}:{place.line})"
+    return f"passes({scope.name or 'script'}:{scope.module.quote(place.line)})"
 
 
 def _heading(loop: ast.For | ast.AsyncFor | ast.comprehension) -> str:

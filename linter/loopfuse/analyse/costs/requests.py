@@ -16,6 +16,7 @@ from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.values import number
 from loopfuse.catalog import attempts
 from loopfuse.catalog.attempts import Attempts
+from loopfuse.index import questions
 from loopfuse.model.costs import Part
 
 _MOST_HOPS = 8
@@ -157,7 +158,7 @@ class Requests:
             lines = (
                 (each, line)
                 for each in modules
-                for line, _, after in each.lines_with("max_retries")
+                for line, _, after in each.ask(questions.lines_with, "max_retries")
                 if after[:1] == "="
             )
             calls = dict.fromkeys(found for module, line in lines for found in codebase.calls_on_line(module, line))

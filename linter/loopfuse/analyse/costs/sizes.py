@@ -128,7 +128,7 @@ def _variable(node: ast.Name | ast.Attribute, reader: Reader, hops: int) -> int 
 
 def _may_grow(name: str, home: Scope, reader: Reader) -> bool:
     is_local = home.is_function and name in home.contents.bindings
-    texts = [home.text] if is_local else [each.summary.text for each in reader.inference.codebase.containing(name)]
+    texts = [home.text] if is_local else [each.scope.text for each in reader.inference.codebase.containing(name)]
     if any(_grows(name, text) for text in texts):
         return True
     for call in home.contents.calls:

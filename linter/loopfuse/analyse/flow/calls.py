@@ -119,7 +119,7 @@ class CallBuilder(Builder):
         return any(each.scope is function for each in frame.outward())
 
     def _property(self, node: ast.Attribute, following: Node, context: Context) -> Node:
-        if node.attr not in self.inference.codebase.function_names:
+        if not self.inference.codebase.is_function(node.attr):
             return following
         getters = [
             Function(binding.defined, True)

@@ -269,7 +269,7 @@ def _step(analysis: Termination, node: Node, label: Label, matters: bool) -> str
     if label in ("raise", "unlikely") and node.kind != "jump":
         return f"`{source(node.syntax, 40)}` fails" if node.kind != "request" else "the call fails"
     if matters and node.kind == "write":
-        return f"`{node.frame.scope.module.lines[node.note('').place.line - 1].strip()[:60]}`"
+        return f"`{node.frame.scope.module.line(node.note('').place.line).strip()[:60]}`"
     if node.frame.depth and not matters and not isinstance(node.syntax, ast.Raise):
         return None
     if node.kind == "jump":

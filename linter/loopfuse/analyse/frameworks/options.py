@@ -10,6 +10,7 @@ from loopfuse.analyse.syntax import keyword, last_name, source, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import Value, Values, is_endless, number, truth
 from loopfuse.catalog.frameworks import USELESS, Knob
+from loopfuse.index import questions
 from loopfuse.model.cycles import Limit
 from loopfuse.model.places import Note
 
@@ -183,8 +184,8 @@ class Options:
 
     def mention(self, word: str, near: Expr) -> Note | None:
         """Where the project's code, outside its tests, names an option."""
-        for module in self.tools.codebase.containing(word):
-            for line, before, _ in module.lines_with(word) if module is near.scope.module or not module.is_test else ():
+        for module, hits in self.tools.codebase.searches.ask(questions.lines_with, word):
+            for line, before, _ in hits if module is near.scope.module or not module.is_test else ():
                 if "#" not in before:
                     place = near.scope.place(near.node)._replace(path=module.path, line=line, column=1)
                     return Note(place, f"`{word}` is set here")

@@ -16,6 +16,7 @@ from loopfuse.analyse.syntax import contains, last_name, spelling, start, walk
 from loopfuse.analyse.tracing import bindings_of, through_imports
 from loopfuse.catalog.frameworks import FLUENT
 from loopfuse.catalog.python import PROPERTIES
+from loopfuse.index import questions
 from loopfuse.index.summary import blocks
 
 _DEEPEST = 30
@@ -186,8 +187,8 @@ class Origins:
         for table in (scope.contents.bindings, scope.contents.attributes):
             for name in [name for name, found in table.items() if any(binding.value is node for binding in found)]:
                 is_local = scope.is_function and table is scope.contents.bindings
-                for line, _, after in scope.module.lines_with(name):
-                    if re.match(pattern, after) and (not is_local or scope.first_line <= line <= scope.last_line):
+                for line, _, after in scope.module.ask(questions.lines_with, name):
+                    if re.match(pattern, after) and (not is_local or scope.holds(line)):
                         yield scope.module.scope.at_line(line)[0], line
 
     def is_extended(self, table: Expr) -> bool:
@@ -209,9 +210,9 @@ class Origins:
         if key not in self._stores:
             scopes = (
                 module.scope.at_line(line)[0]
-                for module in self.inference.codebase.containing(key)
+                for module, hits in self.inference.codebase.searches.ask(questions.lines_with, key)
                 if not module.is_test
-                for line, before, after in module.lines_with(key)
+                for line, before, after in hits
                 if re.match(r"""(["']\])?\s*=[^=]|\.(append|extend)\(""", after)
                 or re.search("update|setdefault", before)
             )

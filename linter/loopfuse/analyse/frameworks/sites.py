@@ -15,6 +15,7 @@ from loopfuse.analyse.syntax import arguments, last_name, spelling
 from loopfuse.analyse.tools import Tools
 from loopfuse.catalog.frameworks import FRAMEWORKS, Framework
 from loopfuse.catalog.waiting import RUNNERS
+from loopfuse.index import questions
 
 
 class Use(NamedTuple):
@@ -50,16 +51,15 @@ class Sites:
         self._calls_on: dict[str, dict[ast.expr, list[Use]]] = {}
 
     @cached_property
-    def _imports(self) -> str:
-        modules = self.tools.codebase.modules.values()
-        names = {f"{name}.{part}." for m in modules for name, taken in m.summary.imports for part in taken or [""]}
-        return " " + " ".join(names)
+    def _google_imports(self) -> str:
+        found = (each for m in self.tools.codebase.modules.values() for each in m.ask(questions.imports_from, "google"))
+        return " " + " ".join({f"{name}.{part}." for name, taken in found for part in taken or [""]})
 
     def imports(self, packages: str) -> bool:
         """Whether the project imports one of these packages, or one that holds it."""
         return any(
             package.partition(".")[0] in self.tools.codebase.imported_packages
-            and (not package.startswith("google.") or f" {package}." in self._imports)
+            and (not package.startswith("google.") or f" {package}." in self._google_imports)
             for package in packages.split()
         )
 
@@ -101,7 +101,8 @@ class Sites:
     def library_calls(self, packages: str, name: str, is_distinct: bool = False) -> Iterator[Expr]:
         """The calls of a library's function, class or `Class.method`."""
         inference, (owner, _, last) = self.tools.inference, name.rpartition(".")
-        modules = [module for module, _ in inference.codebase.spellings(owner)] if owner else [None]
+        codebase = inference.codebase
+        modules = [m for spelt in codebase.spellings(owner) for m in codebase.containing(spelt)] if owner else [None]
         for module in dict.fromkeys(modules):
             for call, scope in inference.uses(last, module):
                 callees = inference.callees(call, scope)
@@ -113,9 +114,7 @@ class Sites:
     def _lacks_import(self, call: ast.Call, scope: Scope, packages: str) -> bool:
         """Whether a file that uses a library names one of its classes without having imported it."""
         is_unbound = isinstance(call.func, ast.Name) and not self.tools.codebase.lookup(call.func.id, scope)
-        return is_unbound and any(
-            name.partition(".")[0] in packages.split() for name, _ in scope.module.summary.imports
-        )
+        return is_unbound and not scope.module.ask(questions.packages).isdisjoint(packages.split())
 
     def _as_pinned(self, framework: Framework, call: Expr) -> Framework:
         path = call.scope.module.path

@@ -16,6 +16,7 @@ from loopfuse.analyse.objects import Function, Instance
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import arguments, last_name, source
 from loopfuse.catalog.frameworks import STOPS
+from loopfuse.index import questions
 from loopfuse.model.cycles import Cycle
 
 _COMPARES = r"[^-=]>=? | <=? "
@@ -50,8 +51,8 @@ class Structure:
     def _registered(self, decorator: str) -> list[Expr]:
         """The functions that are made tools by a decorator such as `@agent.tool`."""
         found = []
-        for module in self.inference.codebase.containing(decorator):
-            for line, before, _ in module.lines_with(decorator):
+        for module, hits in self.inference.codebase.searches.ask(questions.lines_with, decorator):
+            for line, before, _ in hits:
                 function = module.scope.at_line(line)[0]
                 for each in function.decorators if before.startswith("@") and function.parent else ():
                     owner = getattr(getattr(each, "func", each), "value", None)

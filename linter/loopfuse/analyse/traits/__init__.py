@@ -95,7 +95,7 @@ class Traits:
             any(node.kind == "wait" for node in site.graph.nodes)
             and not any(node.kind == "request" for node in going_round(site.graph, without="wait"))
         )
-        asked = [node for node in waits if not words(site.scope.module.lines[node.note("").place.line - 1]) & _APPROVAL]
+        asked = [node for node in waits if not words(site.scope.module.line(node.note("").place.line)) & _APPROVAL]
         return Exposure(
             tuple(site.scope.place(link.call) for link in links),
             cycle.waits or tuple(node.note("").place for node in asked),

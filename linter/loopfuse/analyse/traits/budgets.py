@@ -14,6 +14,7 @@ from loopfuse.analyse.tracing import assigned, bindings_of
 from loopfuse.analyse.traits.sites import links_below, scope_at
 from loopfuse.analyse.values import is_endless
 from loopfuse.catalog import python, spending
+from loopfuse.index import questions
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Note
 
@@ -22,7 +23,7 @@ _HELPER_HOPS = 2
 _MOST_TARGETS = 6
 _MOST_PARTS = 30
 _ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
-_SPEND = re.compile("|".join(spending.SPEND | {"limit"}), re.IGNORECASE)
+_SPEND = "(?i)" + "|".join(spending.SPEND | {"limit"})
 
 
 def _is_spend(name: str) -> bool:
@@ -101,11 +102,10 @@ class Budgets:
         return self._covered[function]
 
     def _client_is_capped(self, link: Link) -> bool:
-        setters = self.tools.codebase.containing("max_budget")
         if (
             link.request
             and link.request.path.startswith("litellm")
-            and any("max_budget" in m.summary.stores for m in setters)
+            and self.tools.codebase.searches.ask(questions.stores, "max_budget")
         ):
             return True
         clients = self.inference.infer(link.call.func, link.scope)
@@ -163,8 +163,8 @@ class Budgets:
         """Whether a function, or a helper that it calls, compares spending with a limit and acts on the answer."""
         if (scope, hops) not in self._enforces:
             self._enforces[scope, hops] = False
-            text = (scope.owner or scope).text if is_small(scope) else scope.text
-            self._enforces[scope, hops] = (bool(_SPEND.search(text)) and self._stops_on_spend(scope)) or (
+            around = scope.owner if scope.owner and is_small(scope) else scope
+            self._enforces[scope, hops] = (around.matches(_SPEND) and self._stops_on_spend(scope)) or (
                 hops > 0 and self._helper_enforces(scope, hops)
             )
         return self._enforces[scope, hops]
@@ -177,7 +177,7 @@ class Budgets:
             if self.tools.effects.is_team_guard(call.func, scope):
                 return True
             spelt = words(f"{spelling(call.func)} {' '.join(map(spelling, call.args))}")
-            if name not in self.tools.codebase.function_names:
+            if not self.tools.codebase.is_function(name):
                 if self._is_named_cap(call.func) and words(name) & spending.ENFORCES:
                     return True
             elif spelt & (spending.SPEND | spending.ENFORCES | spending.BOOKKEEPING):

@@ -65,7 +65,7 @@ def _near_callees(site: Site) -> set[Scope]:
         callees = []
         for call, scope in level:
             name, link = last_name(call.func), tools.reach.link(call, scope)
-            is_helper = name in tools.codebase.function_names and _HELPER.search(name)
+            is_helper = tools.codebase.is_function(name) and _HELPER.search(name)
             if link or is_helper:
                 for each in tools.callees.of(call, scope)[:_MOST_OVERRIDES]:
                     is_short = each.last_line - each.first_line <= _LONGEST_CALLEE

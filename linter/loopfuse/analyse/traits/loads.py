@@ -25,7 +25,7 @@ def _code(site: Site, hops: int) -> Iterator[tuple[ast.AST, Scope]]:
         yield node, scope
         for call in scope.contents.calls if depth < hops else ():
             name = last_name(call.func)
-            if contains(node, call) and name in site.tools.codebase.function_names and name not in python.PLAIN_CALLS:
+            if contains(node, call) and site.tools.codebase.is_function(name) and name not in python.PLAIN_CALLS:
                 for helper in site.tools.inference.callees(call, scope).functions[:2]:
                     if helper.scope not in seen and len(found) < _MOST_HELPERS:
                         seen.add(helper.scope)

@@ -157,7 +157,7 @@ class _Waiting:
             name = part.arg or "" if isinstance(part, ast.keyword) else last_name(part)
             if words(name) & {"cancel", "acancel"} and not words(name) & {"event", "flag", "requested", "should"}:
                 return True
-            if isinstance(part, ast.Call) and name in self.tools.codebase.function_names:
+            if isinstance(part, ast.Call) and self.tools.codebase.is_function(name):
                 helpers = self.tools.inference.callees(part, self.scope).functions
                 if any(_CANCELS.search(helper.scope.text) for helper in helpers):
                     return True

@@ -80,7 +80,7 @@ class Site:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(self.scope.module.lines[self.loop.lineno - 1 : self.loop.end_lineno])
+        return self.scope.module.text_of(self.loop.lineno, self.loop.end_lineno or self.loop.lineno)
 
     @cached_property
     def is_counted(self) -> bool:

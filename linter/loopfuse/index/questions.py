@@ -1,0 +1,199 @@
+"""All that the analysis can ask about a file, besides its outline and the text of given lines.
+
+A question is a pure function of a summary and plain data, so the cache can ask it again of an edited file. An answer
+gives line numbers only as `Hits`. The less that it says, the more edits leave it the same.
+"""
+
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from loopfuse.index.summary import Summary
+
+Q = TypeVar("Q", bound=Callable[..., Any])
+# How a name is used: as an attribute, as a module's own name, only by calling it, or as a class in an annotation.
+Kind = Literal["any", "attribute", "global", "called", "type"]
+QUESTIONS: dict[str, Callable[..., Any]] = {}
+
+_COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
+_WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+_IN_WORDS = frozenset(_WORD_CHARACTERS)
+
+
+class Hit(NamedTuple):
+    """A line, and for a word on it the text on either side."""
+
+    line: int
+    before: str = ""
+    after: str = ""
+
+
+Hits = list[Hit]
+
+
+def question(function: Q) -> Q:
+    QUESTIONS[function.__name__] = function
+    return function
+
+
+def declares(before: str) -> bool:
+    """Whether the text before a name shows that it is being defined or imported."""
+    return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
+
+
+def occurrences(summary: Summary, word: str) -> Iterator[Hit]:
+    """Each use of a word outside a docstring or comment."""
+    text, docstrings = summary.text, summary.docstrings
+    line, counted, at = 1, 0, text.find(word)
+    while at >= 0:
+        after = at + len(word)
+        if text[at - 1 : at] not in _IN_WORDS and text[after : after + 1] not in _IN_WORDS:
+            line += text.count("\n", counted, at)
+            counted = at
+            index = bisect_right(docstrings, (line + 1,)) - 1
+            before = text[max(text.rfind("\n", 0, at) + 1, at - 200) : at].lstrip()
+            if (index < 0 or docstrings[index][1] < line) and not ("#" in before and _COMMENT.match(before)):
+                yield Hit(line, before, text[after : after + 200].partition("\n")[0])
+        at = text.find(word, after)
+
+
+@question
+def has_word(summary: Summary, *any_of: str) -> bool:
+    return not summary.words.isdisjoint(any_of)
+
+
+@question
+def has_text(summary: Summary, *any_of: str) -> bool:
+    return any(text in summary.text for text in any_of)
+
+
+@question
+def matches(summary: Summary, pattern: str) -> bool:
+    return bool(re.search(pattern, summary.text))
+
+
+@question
+def lines_with(summary: Summary, word: str) -> Hits:
+    return list(occurrences(summary, word))
+
+
+@question
+def uses(summary: Summary, name: str) -> Hits:
+    """The lines that have a name other than to define or import it."""
+    return [Hit(line) for line, before, _ in occurrences(summary, name) if not declares(before)]
+
+
+@question
+def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
+    """The lines that may use a name, judged by their text alone."""
+    imported = _imported_names(summary) if kind == "global" else set()
+    is_visible = kind != "global" or name in imported or "*" in imported or name in summary.outline
+    found = []
+    for line, before, after in occurrences(summary, name):
+        if before.endswith("."):
+            owner = before[len(before[:-1].rstrip(_WORD_CHARACTERS)) : -1]
+            is_library = owner in sys.stdlib_module_names and (owner, ()) in summary.imports
+            plausible = not is_library and (kind != "global" or owner in imported)
+        else:
+            plausible = kind != "attribute" and is_visible and not declares(before)
+        if plausible and _is_use(before, after, kind):
+            found.append(Hit(line))
+    return found
+
+
+def _imported_names(summary: Summary) -> set[str]:
+    found = {part for name, taken in summary.imports for part in taken or name.split(".")}
+    return found.union(new for _, new in summary.renames)
+
+
+def _is_use(before: str, after: str, kind: Kind) -> bool:
+    """Whether a word stands in code as something that is called, passed or stored, as against in prose."""
+    if after[:1] == "(" or kind == "called":
+        return after[:1] == "("
+    if before.startswith("@"):
+        return True
+    if kind == "type":
+        return not before.endswith(("-> ", "List[", "list["))
+    in_text = before.count('"') % 2 and "{" not in before
+    return not in_text and (after[:1] in ",)]}[." or after.startswith((" if ", " else ", " or ", " for ", "  #")))
+
+
+@question
+def declares_global(summary: Summary, name: str) -> Hits:
+    found = occurrences(summary, "global") if "global" in summary.words else ()
+    return [Hit(line) for line, before, after in found if not before and name in after]
+
+
+@question
+def whiles(summary: Summary) -> Hits:
+    return list(map(Hit, summary.whiles))
+
+
+@question
+def stores(summary: Summary, attribute: str) -> Hits:
+    return list(map(Hit, summary.stores.get(attribute, ())))
+
+
+@question
+def sets_from_outside(summary: Summary, attribute: str) -> bool:
+    """Whether an attribute is assigned on some object other than `self`."""
+    lines = summary.text.split("\n") if attribute in summary.stores else []
+    return any(f"self.{attribute}" not in lines[at - 1].partition("=")[0] for at in summary.stores.get(attribute, ()))
+
+
+@question
+def defines(summary: Summary, name: str) -> bool:
+    return bool(definitions(summary, name))
+
+
+@question
+def definitions(summary: Summary, name: str) -> Hits:
+    """The outermost functions of a name."""
+    return [Hit(first) for first, _, function in summary.functions if function == name]
+
+
+@question
+def heirs(summary: Summary, base: str) -> Hits:
+    return [Hit(line) for line, _, bases in summary.classes if base in bases]
+
+
+@question
+def renames(summary: Summary, name: str) -> tuple[str, ...]:
+    return tuple(new for old, new in summary.renames if old == name)
+
+
+@question
+def packages(summary: Summary) -> frozenset[str]:
+    """The first names of the absolute imports, outside the standard library."""
+    return frozenset(name.partition(".")[0] for name, _ in summary.imports) - sys.stdlib_module_names - {""}
+
+
+@question
+def imports_from(summary: Summary, package: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    return tuple(each for each in summary.imports if each[0].partition(".")[0] == package)
+
+
+@question
+def line_count(summary: Summary) -> int:
+    return summary.text.count("\n") + 1
+
+
+# These are asked with `ask_at`, about the definition that starts at a line.
+
+
+@question
+def class_matches(summary: Summary, first: int, pattern: str) -> bool:
+    lines = summary.text.split("\n")[first - 1 : first - 1 + class_length(summary, first)]
+    return bool(re.search(pattern, "\n".join(lines)))
+
+
+@question
+def class_length(summary: Summary, first: int) -> int:
+    return summary.class_end(first) - first + 1
+
+
+@question
+def function_length(summary: Summary, first: int) -> int:
+    return summary.function_end(first) - first + 1

@@ -1,0 +1,98 @@
+"""The lines that may hold a request, found in the text so that no other function has to be parsed."""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from loopfuse.catalog import models
+from loopfuse.index.questions import Hit, Hits, declares, occurrences, question
+from loopfuse.index.summary import Summary
+
+_UNRELATED = (
+    "subprocess.",
+    "asyncio.",
+    "uvicorn.",
+    "os.",
+    "re.",
+    "json.",
+    "ast.",
+    "@app.",
+    "@router.",
+    "sys.",
+    "pytest.",
+)
+# Names so common that they are read only after one of these.
+_ONLY_AFTER = {
+    "get": (
+        "batches.",
+        "jobs.",
+        "runs.",
+        "interactions.",
+        "tunings.",
+        "operations.",
+        "generations.",
+        "files.",
+        "predictions.",
+        "trainings.",
+    ),
+    "list": ("vector_stores.", "files."),
+    "append": ("conversations.",),
+    "start": ("conversations.",),
+}
+_HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
+
+
+@question
+def library_methods(summary: Summary) -> frozenset[str]:
+    """The names of the requests of the libraries that a file imports."""
+    return frozenset(method for name, _ in summary.imports for method in _methods_of(name))
+
+
+@cache
+def _methods_of(module: str) -> list[str]:
+    names = "google google.genai" if module == "google" else module
+    return [method for imported, methods in _libraries() if imported.search(names) for method in methods]
+
+
+@cache
+def _libraries() -> list[tuple[re.Pattern[str], list[str]]]:
+    return [(re.compile(rf"(^| )({api.packages})\b"), api.methods.split()) for api in models.MODEL_APIS]
+
+
+@question
+def seeds(summary: Summary, names: frozenset[str], model_calls: tuple[str, ...]) -> Hits:
+    """Each hit has the request's name as its `after`."""
+    found = summary.words & names
+    for pattern in model_calls:
+        found |= set(fnmatch.filter(summary.words, pattern.rpartition(".")[2]))
+    renamed = [new for old, new in summary.renames if old in found]
+    return [Hit(line, after=name) for name in [*sorted(found), *renamed] for line in _lines(summary, name)]
+
+
+def _lines(summary: Summary, name: str) -> Iterator[int]:
+    owners = _ONLY_AFTER.get(name)
+    if name == "get" and _may_poll_over_http(summary):
+        owners = (*_ONLY_AFTER[name], *_HTTP_CLIENTS)
+    if owners and not any(owner + name in summary.text for owner in owners):
+        return
+    is_imported = any(name in taken or "*" in taken for _, taken in summary.imports)
+    is_imported = is_imported or any(name == new for _, new in summary.renames)
+    for line, before, after in occurrences(summary, name):
+        if before.endswith("."):
+            plausible = before.endswith(owners) if owners else not before.endswith(_UNRELATED)
+            if plausible and after[:1] in "(,)":
+                yield line
+        elif (
+            not owners
+            and not declares(before)
+            and ((is_imported and after[:1] in "(,)") or (after[:1] == "(" and name in models.CALLABLE_MODELS))
+        ):
+            yield line
+
+
+def _may_poll_over_http(summary: Summary) -> bool:
+    known, text = summary.words, summary.text
+    if known.isdisjoint(("requests", "httpx", "aiohttp", "session")) or known.isdisjoint(("status", "state", "done")):
+        return False
+    return any(re.search(hint, text) for hint in (models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST))
