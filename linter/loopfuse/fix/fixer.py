@@ -57,7 +57,7 @@ class Fixer:
         if self.dry or self._piped or not written:
             return []
         known = {identity(finding) for finding in set(result.findings).difference(made)}
-        self._unsettled = unsettled(made, written, known, self._settings)
+        self._unsettled = unsettled(made, known, self._settings)
         return sorted({path for path, _ in self._unsettled})
 
     def refresh(self, checked: Iterable[str]) -> None:
