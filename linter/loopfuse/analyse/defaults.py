@@ -7,7 +7,7 @@ what its callers pass, and its default if one of them leaves it out or nothing c
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from loopfuse.analyse import options
@@ -54,6 +54,21 @@ _SECONDS_IN = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 _TYPES = {"int": int, "float": float, "str": str, "bool": bool}
 
 
+def _may_count(name: str, default: Values) -> bool:
+    return bool(words(name) & (vocabulary.LIMIT | vocabulary.COUNTER)) or any(value.is_number for value in default)
+
+
+def _until_undecided(name: str, sources: Iterable[Values], default: Values = ()) -> list[Values]:
+    """Every value of a limit matters. For a mere option, it is enough to see that it has no one value."""
+    found: list[Values] = []
+    is_option = not _may_count(name, default)
+    for values in sources:
+        found.append(values)
+        if is_option and (UNKNOWN[0] in values or {True, False} <= {value.constant for value in union(*found)}):
+            return [*found, UNKNOWN]
+    return found
+
+
 class Defaults:
     def __init__(self, inference: Inference) -> None:
         self.inference = inference
@@ -89,8 +104,13 @@ class Defaults:
         default = options.click_default(self, function, name) or self.written_default(binding)
         if name == function.receiver:
             return SOMETHING
+        each = (
+            self.passed(c.argument(function, name), c.scope) or default for c in self.inference.each_caller(function)
+        )
+        found = _until_undecided(name, each, default)
+        if found and found[-1] is UNKNOWN and not _may_count(name, default):
+            return UNKNOWN
         callers = self.inference.callers(function)
-        found = [self.passed(c.argument(function, name), c.scope) or default for c in callers]
         # Where only its own recursion calls a function, the first call comes from outside.
         is_left_out = any(each is default for each in found)
         is_entry = not is_left_out and all(
@@ -139,12 +159,15 @@ class Defaults:
         lineage = inference.ancestors(owner.scope)
         if isinstance(owner, Class) and any("Enum" in base for base in inference.library_bases(owner.scope)):
             return (Value(f"{owner.scope.name}.{name}"),)
+        is_shared = inference.codebase.is_set_from_outside(name)
+        if is_shared and not _may_count(name, ()):
+            return UNKNOWN
         heirs = [] if made or isinstance(owner, Class) else inference.descendants(owner.scope)
         stores = [b for each in (*lineage, *heirs) for b in inference.codebase.attribute_stores(name, each)]
-        found = [self._stored(binding, made, lineage) for binding in stores]
+        found = _until_undecided(name, (self._stored(binding, made, lineage) for binding in reversed(stores)))
         if not any(binding.scope.name == "__init__" for binding in stores):
             found.append(self._field(owner, made, name, bool(stores)))
-        if inference.codebase.is_set_from_outside(name):
+        if is_shared:
             found.append(UNKNOWN)
         return union(*found) or UNKNOWN
 
@@ -178,13 +201,15 @@ class Defaults:
 
         if isinstance(owner, Class):
             return declared(owner.scope)
-        calls = [made] if made else [Expr(c.call, c.scope) for c in inference.callers(owner.scope)]
-        found = []
-        for call, scope in calls:
+
+        def constructed(call: ast.expr, scope: Scope) -> Values:
             assert isinstance(call, ast.Call)
             classes = [each.scope for each in inference.infer(call.func, scope) if isinstance(each, Class)]
             given = keyword(call, name, options.field_position(inference, owner.scope, name))
-            found.append(self.passed(given, scope) or declared(owner.scope if made else classes[0]))
+            return self.passed(given, scope) or declared(owner.scope if made else classes[0])
+
+        calls = [made] if made else (Expr(c.call, c.scope) for c in inference.each_caller(owner.scope))
+        found = _until_undecided(name, (constructed(*call) for call in calls), declared(owner.scope))
         return union(*found) if found else declared(owner.scope)
 
 

@@ -5,8 +5,10 @@ The answer is every object that could be found, and empty when none could. State
 
 import ast
 import builtins
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from functools import cached_property
+from inspect import GEN_RUNNING, getgeneratorstate
+from itertools import islice
 from typing import NamedTuple
 
 from loopfuse.analyse.codebase import Codebase
@@ -30,6 +32,7 @@ from loopfuse.index.questions import Kind
 
 _MOST_OBJECTS = 48
 _MOST_CALLERS = 60
+_SOME_CALLERS = 12  # enough to learn a parameter's type
 _MOST_PARAMETER_HOPS = 3
 _DEEPEST = 60
 _LONGEST_PATH = 160
@@ -62,7 +65,7 @@ class Inference:
         self.codebase = codebase
         self._known: dict[Hashable, Objects] = {}
         self._callees: dict[ast.Call, Callees] = {}
-        self._callers: dict[Scope, list[Caller]] = {}
+        self._callers: dict[Scope, tuple[list[Caller], Generator[Caller]]] = {}
         self._ancestors: dict[Scope, list[Scope]] = {}
         self._descendants: dict[Scope, list[Scope]] = {}
         self._depth = self._hops = 0
@@ -183,7 +186,11 @@ class Inference:
         if declared or self._hops >= _MOST_PARAMETER_HOPS:
             return _merged([declared, default])
         self._hops += 1
-        passed = [self.infer(*argument) for argument in self.passed_to(function, name)]
+        given = (
+            (caller.argument(function, name), caller.scope)
+            for caller in islice(self.each_caller(function), _SOME_CALLERS)
+        )
+        passed = [self.infer(argument, scope) for argument, scope in given if argument]
         self._hops -= 1
         return _merged([default, *passed])
 
@@ -414,25 +421,32 @@ class Inference:
 
     def callers(self, function: Scope) -> list[Caller]:
         """The calls of a function, or the constructions of a class, outside tests."""
-        if function not in self._callers:
-            self._callers[function] = []
-            self._callers[function] = self._find_callers(function)
-        return self._callers[function]
+        return list(self.each_caller(function))
 
-    def _find_callers(self, function: Scope) -> list[Caller]:
-        found: dict[ast.Call, Caller] = {}
+    def each_caller(self, function: Scope) -> Iterator[Caller]:
+        """As `callers`, but found one at a time, since each costs the parsing of a function."""
+        if function not in self._callers:
+            self._callers[function] = [], self._find_callers(function)
+        found, search = self._callers[function]
+        for index in range(_MOST_CALLERS):
+            # A search that is under way has led back to itself, and has nothing more to give yet.
+            if index == len(found) and getgeneratorstate(search) != GEN_RUNNING:
+                found += islice(search, 1)
+            if index == len(found):
+                return
+            yield found[index]
+
+    def _find_callers(self, function: Scope) -> Generator[Caller]:
         heirs = [function, *self.descendants(function)] if function.is_class else []
+        seen = set()
         for call, scope in self._possible_callers(function):
             if heirs:
-                if any(isinstance(c, Class) and c.scope in heirs for c in self.infer(call.func, scope)):
-                    found[call] = Caller(call, scope, True)
-                continue
-            for callee in self.callees(call, scope).functions:
-                if callee.scope is function:
-                    found[call] = Caller(call, scope, callee.bound)
-            if len(found) >= _MOST_CALLERS:
-                break
-        return list(found.values())
+                bound = [True for c in self.infer(call.func, scope) if isinstance(c, Class) and c.scope in heirs]
+            else:
+                bound = [callee.bound for callee in self.callees(call, scope).functions if callee.scope is function]
+            if bound and call not in seen:
+                seen.add(call)
+                yield Caller(call, scope, bound[-1])
 
     def _possible_callers(self, function: Scope) -> Iterator[tuple[ast.Call, Scope]]:
         owner = function if function.is_class else function.owner if function.name == "__init__" else None

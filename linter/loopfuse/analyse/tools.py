@@ -21,7 +21,7 @@ from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
 _CALLEE_DEPTHS = (4, 2, 1)
-_MOST_CALLEE_NODES = 1200
+_MOST_CALLEE_NODES = 700
 
 
 class Tools:

@@ -1,7 +1,6 @@
 """Finds a limit on a whole run that lies too far down the calls to be drawn, such as a model wrapper's cost cap."""
 
 import ast
-import re
 
 from loopfuse.analyse.defaults import Defaults
 from loopfuse.analyse.flow.callees import Callees
@@ -15,14 +14,18 @@ from loopfuse.catalog import vocabulary
 _DEEPEST = 8
 _MOST_FUNCTIONS = 150
 _SPENT = vocabulary.MONEY | {"calls", "requests", "steps", "turns", "iterations"}
-_HINT = re.compile(r"(?i)(max|limit|budget)\w* *[<>]|[<>]=? [\w.]*(max|limit|budget)")
+
+
+def _may_hold_one(text: str) -> bool:
+    lines = (line for line in text.split("\n") if " >" in line or " <" in line) if "raise " in text else ()
+    return any(words(line) & vocabulary.LIMIT and words(line) & _SPENT for line in lines)
 
 
 def buried_limit(analysis: Termination, callees: Callees, defaults: Defaults) -> Doubt | None:
     drawn = {node.frame.scope for node in analysis.graph.nodes}
     targets = [target for node in analysis.whole.having("request") if node.link for target in node.link.targets]
     for function in list(callees.closure(targets, _DEEPEST))[:_MOST_FUNCTIONS]:
-        if function not in drawn and _HINT.search(function.text) and (test := _raising_limit(function, defaults)):
+        if function not in drawn and _may_hold_one(function.text) and (test := _raising_limit(function, defaults)):
             reason = f"`{source(test, 50)}` may end it, but lies too far down the calls to be followed."
             return Doubt(reason, function.note(test, "may be a limit"))
     return None

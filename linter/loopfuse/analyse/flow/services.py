@@ -11,7 +11,7 @@ from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.suspects import named
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.reach import Reach
-from loopfuse.analyse.syntax import arguments, last_name, source, words
+from loopfuse.analyse.syntax import arguments, contains, last_name, source, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
 
@@ -37,6 +37,8 @@ class Service:
         self.exits = [node for node, _, target in self.whole.exits() if target in finishing and node not in limit_tests]
 
     def doubt(self, reach: Reach) -> Doubt | None:
+        if self.analysis.states.is_blurred and (prompt := self._prompt()):
+            return Doubt("It has too many flags to tell whether every pass waits.", prompt.note("it waits here"))
         if any(map(self._is_up_to_the_model, self.exits)):
             return None
         if waits := self.whole.having("wait"):
@@ -50,6 +52,13 @@ class Service:
         tests = [node for node in self.exits if node.kind in ("test", "iterate")]
         runs_on = all(named(node.syntax) & vocabulary.STOP_FLAG for node in tests)
         return (self._pace() if runs_on else None) or self._distance(reach)
+
+    def _prompt(self) -> Node | None:
+        """A wait in the loop itself whose answer is sent to the model."""
+        own = [node for node in self.analysis.graph.nodes if node.frame.depth == 0]
+        sent = {key for node in own if node.kind in ("request", "join") for key in node.reads}
+        values = [node.value for node in own if node.key in sent and node.value]
+        return next((n for n in own if n.kind == "wait" and any(contains(value, n.syntax) for value in values)), None)
 
     def _is_up_to_the_model(self, node: Node) -> bool:
         if node.kind == "test" and isinstance(node.syntax, ast.Call) and words(node.called) & vocabulary.FETCH:

@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
-from loopfuse.analyse.flow.graph import Graph, Label, Node, prefixes, within
+from loopfuse.analyse.flow.graph import Frame, Graph, Label, Node, prefixes, within
 from loopfuse.analyse.flow.shortcuts import shortcuts
 from loopfuse.analyse.flow.taint import Taint
 from loopfuse.analyse.syntax import last_name, variable, variables, words
+from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import OPERATORS, UNKNOWN, Value, Values, truth
 from loopfuse.catalog import python, vocabulary
 
@@ -71,6 +72,7 @@ class States:
         self.written = {node.key for node in graph.nodes if node.kind == "write"}
         self.nodes: list[Node] = []
         self.edges: list[list[tuple[int, Label]]] = []
+        self.is_blurred = False  # whether there were too many flags to keep even the cycle's own
         self._assigned: set[str] = set()
         self._ahead = shortcuts(graph, taint)
         self._tests = {node: test for node in graph.nodes if node not in self._ahead and (test := _flag_test(node))}
@@ -101,7 +103,8 @@ class States:
                 found = {origin + current[len(p) :] for p in prefixes(current) for origin in copies.get(p, ())}
                 pending += found - sources
                 sources |= found
-            if sources & constant and key in own:
+            is_a_mode = count > 1 and "." not in key and key not in self.written
+            if key in own and (sources & constant or is_a_mode):
                 self._assigned |= sources
             is_repeated = count > 1 or any(source in tested for source in sources - {key})
             if sources & constant or (key in own and is_repeated):
@@ -151,7 +154,8 @@ class States:
                     # Latecomers keep the cycle's own flags, and then only what they all agree on, so that the
                     # states grow no faster than the graph.
                     after = frozenset(fact for fact in after if fact[0] in self._assigned)
-                    if (target, after) not in numbers and crowd[target] >= room + _STATES_FOR_A_NODE:
+                    if (target, after) not in numbers and crowd[target] >= 3 * room:
+                        self.is_blurred |= not after <= common.get(target, after)
                         after = common[target] = common.get(target, after) & after
                 if (target, after) not in numbers:
                     numbers[target, after] = len(order)
@@ -223,6 +227,8 @@ class States:
         reads = [(name, read, frame.key(read) or "") for name, read in variables(test) if name not in _TYPE_NAMES]
         if any(self.taint.holds(key) or ("." in key and key in self.written) for _, _, key in reads):
             return None
+        if not all(is_limit_name(name) or _may_be_an_option(read, frame) for name, read, _ in reads):
+            return None
         assumed = {}
         for name, read, key in reads:
             values = assumed[name] = self._trusted(name, frame.reader.value(read), key in self.written)
@@ -242,6 +248,15 @@ class States:
 
 
 _TYPE_NAMES = frozenset({"int", "float", "str", "bool"})
+
+
+def _may_be_an_option(read: ast.expr, frame: Frame) -> bool:
+    """A cheap test that spares the tracing of data: what is empty by default is not trusted to stay so."""
+    bindings = bindings_of(frame.reader.inference, read, frame.scope)
+    if not bindings or (frame.reader.call and bindings[0].scope is frame.scope):
+        return True
+    is_empty = isinstance(bindings[0].value, ast.List | ast.Dict) or getattr(bindings[0].value, "value", 0) is None
+    return not is_empty or bool(words(last_name(read)) & vocabulary.COUNTER)
 
 
 def _reports_usage(test: ast.expr) -> bool | None:

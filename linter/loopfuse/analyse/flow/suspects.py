@@ -28,7 +28,7 @@ class Suspects:
         self.opaque.update(
             g.test
             for g in analysis.gauges
-            if (g.test, g.within) in analysis.ways_out and g.limit and "." in source(g.measure)
+            if (g.test, g.within) in analysis.ways_out and g.limit and ("." in source(g.measure) or g.trend.setbacks)
         )
         self.understood = {gauge.test for gauge in analysis.gauges} - self.opaque
         self.past_a_limit = self._past_a_limit()
