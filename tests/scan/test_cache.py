@@ -5,15 +5,19 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support.cli import git, run, write
+from support.edits import KINDS, edited
 from support.programs import AGENT, LLM, RUNAWAY, notebook
 
 import loopfuse.analyse
 from loopfuse.model.settings import Limits, Settings
 from loopfuse.scan import cache, packing, scan, store
+from loopfuse.scan.rules import rule_names
 
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 CAPPED = AGENT.replace("while True:", "for _ in range(5):")
 CONFIGURED = """\
 from config import MAX_STEPS
@@ -26,6 +30,21 @@ def work(task):
         steps += 1
         if "DONE" in ask(task):
             return
+"""
+BYSTANDERS = """
+
+class Table:
+    width = 80
+
+    def heading(self, name):
+        text = name.title()
+        return text.center(self.width)
+
+
+def total(prices):
+    \"\"\"Adds them up.\"\"\"
+    amount = sum(prices)
+    return round(amount, 2)
 """
 CONTENTS = {
     "agent.py": [AGENT, CAPPED, CONFIGURED, "\n" + AGENT, "def broken(:"],
@@ -112,6 +131,98 @@ def analyses(monkeypatch):
 
     monkeypatch.setattr(loopfuse.analyse, "Project", project)
     return seen
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_warm_equals_cold_after_edits_inside_and_round_functions(project, analyses, seed):
+    chance = random.Random(seed)
+    settings = Settings(select=frozenset(rule_names()), max_calls=20 if seed % 2 else None)
+    programs = [path.read_text("utf-8") for path in sorted(FIXTURES.glob("*/*.py")) if ".fixed" not in path.name]
+    spared = []
+    for program in chance.sample(programs, 4):
+        text = program + BYSTANDERS
+        for kind in chance.sample(KINDS, len(KINDS)):
+            before, text = text, edited(text, kind, chance, [program, BYSTANDERS])
+            write(project, {"agent.py": text})
+            analyses.clear()
+            warm = scan(["."], settings, jobs=1)
+            if text != before and warm.findings:
+                spared.append(not analyses)
+            assert outcome(warm) == outcome(scan(["."], settings, jobs=1, cache=False)), (kind, text)
+    assert set(spared) == {True, False}
+
+
+SERVICE = f"""\
+\"\"\"Answers questions.\"\"\"
+
+import config
+from llm import ask
+{BYSTANDERS}
+
+class Service:
+    limit = None
+
+    def title(self, name):
+        return name.upper()
+
+    def work(self, task):
+        \"\"\"Asks until it is done.\"\"\"
+        steps = 0
+        while self.limit is None or steps < self.limit:
+            steps += 1
+            if "DONE" in ask(task):
+                return
+"""
+
+
+def edit_and_compare(project, analyses, old, new):
+    """The findings before and after an edit, and whether it cost an analysis."""
+    settings = Settings(select=frozenset({"unbounded-loop", "unlimited-default"}))
+    write(project, {"agent.py": SERVICE, "llm.py": LLM})
+    before = scan(["."], settings).findings
+    assert before
+    assert SERVICE.count(old) == 1
+    write(project, {"agent.py": SERVICE.replace(old, new)})
+    analyses.clear()
+    after = scan(["."], settings).findings
+    analysed = bool(analyses)
+    assert after == scan(["."], settings, cache=False).findings
+    return before, after, analysed
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("name.upper()", "(\n            name.lower()\n        )"),
+        ("class Service:", "def doubled(value):\n    return value * 2\n\n\nclass Service:"),
+        ("    def heading(", "    @property\n    def size(self):\n        return 1\n\n    def heading("),
+        (BYSTANDERS, ""),
+        ("Answers questions.", "Answers questions.\n\nIt may ask a model.\n"),
+        ("import config\n", "import config\nimport textwrap\n\nWIDTH = 80\n"),
+        ("class Service:", "# The one service.\nclass Service:"),
+    ],
+)
+def test_an_edit_that_was_not_read_moves_the_findings_with_no_analysis(project, analyses, old, new):
+    before, after, analysed = edit_and_compare(project, analyses, old, new)
+    assert not analysed
+    assert len(before) == len(after)
+    assert before != after
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("    limit = None", "    limit = 5"),
+        ("        return name.upper()", "        while True:\n            ask(name)"),
+        ("        return name.upper()", "        while True:\n            self.work(name)"),
+        ("from llm import ask\n", "def ask(task):\n    return task\n"),
+        ("                return\n", "                return\n            break\n"),
+    ],
+)
+def test_an_edit_that_changes_a_verdict_is_analysed(project, analyses, old, new):
+    before, after, analysed = edit_and_compare(project, analyses, old, new)
+    assert analysed
+    assert len(before) != len(after)
 
 
 def test_a_verdict_is_kept_until_the_versions_that_it_read_change(project, analyses):

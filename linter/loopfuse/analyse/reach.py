@@ -131,16 +131,13 @@ class Reach:
     def _follow_aliases(self, scope: Scope, line: int, name: str) -> None:
         """Where a name that is bound on this line can now be called to reach a model, search for that name too."""
         contents = scope.contents
-        for table in (contents.bindings, contents.attributes):
-            for alias, bindings in table.items():
-                for binding in bindings:
-                    written = binding.value or binding.annotation
-                    spans = written and start(binding.target)[0] <= line <= (written.end_lineno or 0)
-                    if spans and alias != name and self._carries(self.inference.bound_to(binding)):
-                        if table is contents.attributes or scope.is_class:
-                            self._search(alias, scope.module.scope, "attribute")
-                        else:
-                            self._search(alias, scope if scope.parent else None, "any" if scope.parent else "global")
+        stored = [(alias, each) for alias, found in contents.attributes.items() for each in found if each.spans(line)]
+        for alias, binding in (*scope.bound_on(line), *stored):
+            if alias != name and self._carries(self.inference.bound_to(binding)):
+                if isinstance(binding.target, ast.Attribute) or scope.is_class:
+                    self._search(alias, scope.module.scope, "attribute")
+                else:
+                    self._search(alias, scope if scope.parent else None, "any" if scope.parent else "global")
         for value in contents.returns:
             if value.lineno <= line <= (value.end_lineno or 0) and self._carries(self.inference.infer(value, scope)):
                 self._makers.add(scope.name)

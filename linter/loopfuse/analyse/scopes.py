@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
-from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, last_name
+from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, last_name, start
 from loopfuse.analyse.watching import Watched
 from loopfuse.index import Summary, questions
 from loopfuse.index.reading import Reading
@@ -40,6 +40,10 @@ class Binding:
     part: tuple[int, ...] = ()  # the position in an unpacked value
     imported: tuple[str, str] = ("", "")  # the module, and the name taken from it
     defined: Scope | None = None
+
+    def spans(self, line: int) -> bool:
+        written = self.value or self.annotation
+        return bool(written and start(self.target)[0] <= line <= (written.end_lineno or 0))
 
 
 @dataclass(slots=True)
@@ -84,7 +88,7 @@ class Scope:
     def node(self) -> ast.AST:
         if self._is_outline:
             self._see_all()
-        return self.module.parse_function(self.first_line, self.last_line) if self._is_stub else self._node
+        return self.module.parse_function(self.first_line) if self._is_stub else self._node
 
     @cached_property
     def header(self) -> ast.AST:
@@ -144,6 +148,13 @@ class Scope:
             return found
         bindings = Watched(found.bindings, self.module.seen.names, self._see_all)
         return replace(found, bindings=bindings, nested=Watched(found.nested, set(), self._see_all))
+
+    def bound_on(self, line: int) -> Iterator[tuple[str, Binding]]:
+        """The names whose binding spans a line with its value or annotation."""
+        self.module.seen.entered.add(line)
+        for name, bindings in self._contents.bindings.items():
+            if any(binding.spans(line) for binding in bindings):
+                yield from ((name, binding) for binding in self.contents.bindings[name] if binding.spans(line))
 
     @cached_property
     def _contents(self) -> Contents:
@@ -258,13 +269,6 @@ class Module(Reading):
     @cached_property
     def scope(self) -> Scope:
         return Scope(self.parse_outline(), None, self)
-
-    def parse_function(self, first: int, last: int) -> ast.AST:
-        code = self.text_of(first, last) + "\n\n"
-        # Blank lines in front keep every position as it is in the file.
-        if self.line(first).rpartition("\f")[2][:1] in " \t":
-            return cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
-        return ast.parse("\n" * (first - 1) + code).body[0]
 
 
 class _Collector:

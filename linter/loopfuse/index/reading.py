@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeVar, cast
 
 from loopfuse.index.questions import defines, has_word
-from loopfuse.index.summary import Summary
+from loopfuse.index.summary import Summary, parse_function
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -17,7 +17,8 @@ Record = tuple[set[Search], dict[str, tuple[Any, ...]]]  # a group's searches, a
 
 class Seen(NamedTuple):
     asked: set[tuple[str, int, tuple[Any, ...]]]  # each question's name, its line or 0, and its other arguments
-    spans: set[tuple[int, int]]  # the first and last line of each text that was read or parsed
+    spans: set[tuple[int, int]]  # the first and last line of each text that was read
+    parsed: set[int]  # the first lines of outermost functions
     quoted: set[int]  # lines whose very numbers were used
     # Of the outline:
     names: set[str]  # those looked up, in any of its scopes
@@ -29,7 +30,7 @@ class Reading:
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._answers: dict[tuple[str, int, tuple[Any, ...]], Any] = {}
-        self.seen = Seen(set(), set(), set(), set(), set(), set())
+        self.seen = Seen._make(set() for _ in Seen._fields)
         self.path = summary.path
 
     def ask(self, question: Callable[Concatenate[Summary, P], T], *args: P.args, **_: P.kwargs) -> T:
@@ -61,6 +62,10 @@ class Reading:
         """A line's number for any use but a `Place` or a comparison with another in this file, such as in a message."""
         self.seen.quoted.add(line)
         return line
+
+    def parse_function(self, first: int) -> ast.AST:
+        self.seen.parsed.add(first)
+        return parse_function(self._lines, first, self._summary.function_end(first))
 
     def parse_outline(self) -> ast.Module:
         """The caller must record in `seen` what it gives out of this."""

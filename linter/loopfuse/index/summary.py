@@ -6,7 +6,7 @@ A summary says where to look. The analysis parses a module's outline, and then o
 import ast
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 _NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
@@ -40,6 +40,20 @@ class Summary(NamedTuple):
         """The true last line of a node of the outline, in which a function ends on its first."""
         line: int = node.end_lineno  # type: ignore[attr-defined]
         return max(line, self.function_end(line))
+
+
+def parse_function(lines: list[str], first: int, last: int) -> ast.AST:
+    """An outermost function, less its docstring, so that no verdict depends on that."""
+    code = "\n".join(lines[first - 1 : last]) + "\n\n"
+    # Blank lines in front keep every position as it is in the file.
+    if lines[first - 1].rpartition("\f")[2][:1] in " \t":
+        function = cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
+    else:
+        function = ast.parse("\n" * (first - 1) + code).body[0]
+    match cast(ast.FunctionDef, function).body:
+        case [ast.Expr(value=ast.Constant(value=str())), _, *_] as body:
+            del body[0]
+    return function
 
 
 def blocks(statement: ast.AST) -> Iterator[list[ast.stmt]]:

@@ -17,6 +17,7 @@ Groups = list[list[str]]
 Files = dict[str, tuple[Any, ...]]  # the fields of each one's `Indexed`
 Pins = dict[str, bytes]  # for each source whose libraries' versions were asked for, a digest of the files that say
 Kept = tuple[Pins, bytes, bytes]  # with the packed findings, and the record of what their analysis read
+Findings = dict[bytes, dict[bytes, Kept]]  # by the group's key, and then the settings'
 
 _APPLIED_LATER = {"severity", "per_file_ignores", "fail_on", "baseline", "exclude", "force_exclude"}
 _SETTINGS_KEPT = 4  # for each group, so that a hook and an editor with different rules do not evict each other
@@ -38,10 +39,10 @@ class Cache:
         stored = self._store and self._store.read()
         self._files: Files
         self._grouping: tuple[bytes, Groups]
-        self._findings: dict[bytes, dict[bytes, Kept]]
+        self._findings: Findings
         self._files, self._grouping, self._findings = stored or ({}, (b"", []), {})
-        self._old_files = self._files
-        self._old_findings = self._findings
+        self._old_files: Files = self._files
+        self._old_findings: Findings = self._findings
         self._settings = digest(
             [
                 (key, sorted(value) if isinstance(value, frozenset) else value)
@@ -71,7 +72,7 @@ class Cache:
         kept = self._kept(group, self._files, self._findings)
         return kept[1] if kept else self._carried(group)
 
-    def _kept(self, group: list[str], files: Files, findings: dict[bytes, dict[bytes, Kept]]) -> Kept | None:
+    def _kept(self, group: list[str], files: Files, findings: Findings) -> Kept | None:
         kept = findings.get(_key(group, files), {}).get(self._settings)
         return kept if kept and all(stated_versions(path)[1] == stated for path, stated in kept[0].items()) else None
 

@@ -1,5 +1,6 @@
 """Carries a group's findings over edits that its analysis could not have seen."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import is_dataclass, replace
 from typing import Any
@@ -17,7 +18,10 @@ def carry(findings: bytes, record: bytes, edits: Mapping[str, tuple[bytes, bytes
     moves = {}
     for path, summaries in edits.items():
         old, new = (Summary(*unpack(summary)) for summary in summaries)
-        if not (replayed := replay(old, new, Seen(*seen[path]), searches)):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
+            replayed = replay(old, new, Seen(*seen[path]), searches)
+        if not replayed:
             return None
         moves[path], seen[path] = replayed[0], tuple(replayed[1])
     try:
