@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from loopfuse.api import AddElse, Cycle, Edit, Exposure, Finding, Fix, Guard, Insert, Note, Project, WayOut
+from loopfuse.api import AddElse, Cycle, Edit, Exposure, Finding, Fix, Guard, Insert, Note, Project, SetKeyword, WayOut
 from loopfuse_rules._guarding import number
 
 FEW_PASSES = 10  # a transcript has no time to grow costly in these
@@ -26,7 +26,7 @@ def unbudgeted(project: Project, cycle: Cycle) -> Exposure | None:
     traits = project.traits
     if cycle.shape == "call":
         is_long = cycle.has_tools and (cycle.requests or cycle.passes or 0) > MANY_CALLS
-        return traits.exposure(cycle) if is_long else None
+        return traits.exposure(cycle) if is_long and cycle.usd_option != "" else None
     if (cycle.passes is not None and cycle.passes <= FEW_PASSES) or cycle.verdict == "paced":
         return None
     if not traits.is_open_ended(cycle) or traits.is_guarded(cycle, as_retry=True) or not traits.history(cycle):
@@ -37,6 +37,8 @@ def unbudgeted(project: Project, cycle: Cycle) -> Exposure | None:
 
 def token_guard(project: Project, cycle: Cycle, exposure: Exposure) -> Fix:
     """One budget for the run; in a session, one for each request."""
+    if cycle.usd_option:
+        return Fix((SetKeyword(cycle.place, cycle.usd_option, project.settings.usd_for_a_run),))
     tokens = (("tokens", number(project.settings.limits.tokens)),)
     if cycle.shape == "loop" and not exposure.is_session:
         return Fix((Guard(cycle.place, "loop", arguments=tokens, step=False, waits=exposure.waits),))

@@ -14,7 +14,13 @@ def faulty(project: Project, fault: str) -> Iterator[Cycle]:
 
 def report(rule: str, project: Project, cycle: Cycle, claim: str, advice: str) -> Finding:
     fix, no_fix = fix_for(cycle, project.settings.limits)
-    if fix and cycle.native_fix and cycle.shape == "call" and project.settings.enables("missing-budget"):
+    if (
+        fix
+        and cycle.native_fix
+        and cycle.shape == "call"
+        and not cycle.usd_option
+        and project.settings.enables("missing-budget")
+    ):
         # The library's limit counts only steps. One fix covers the tokens too, so that no new warning follows it.
         limited = replace(cycle, verdict="bounded", fault=None, requests=project.settings.limits.steps)
         if exposure := unbudgeted(project, limited):

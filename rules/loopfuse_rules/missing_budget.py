@@ -38,6 +38,9 @@ with _loopfuse.guard("research", tokens=5_000_000):
         ...
 ```
 
+The Claude Agent SDK makes its requests in another process, so there the fix sets `max_budget_usd`: to `max-usd`, or
+else to the token limit at $5 a million.
+
 If your gateway enforces the budget, name its call in the `guard-calls` setting.
 """
 

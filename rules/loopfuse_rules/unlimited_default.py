@@ -46,10 +46,9 @@ SEVERITY = "error"
 
 def check(project: Project) -> Iterator[Finding]:
     for cycle in faulty(project, "sentinel"):
-        limit = f"`{cycle.limit.expression}`" if cycle.limit else "its limit"
-        owner = f"`{cycle.scope}`" if cycle.scope else "the loop"
+        owner = f"`{cycle.scope}`" if cycle.scope else "This loop"
         work = "wait" if cycle.repeats == "poll" else "call a model"
-        claim = f"By default {limit} is off, so {owner} can {work} for ever."
+        claim = f"{owner} can {work} for ever."
         advice = "Make the default finite. A caller who needs more can pass a larger number."
         finding = report("unlimited-default", project, cycle, claim, advice)
         default = cycle.limit.set_at if cycle.limit else cycle.place

@@ -63,6 +63,8 @@ class Framework(NamedTuple):
     finish: str = ""  # the method that turns the builder into the object that runs
     backstop: int | None = None  # the model calls after which the library's runner stops any agent
     inherits: bool = False  # whether, run by a function inside another graph, it takes that graph's limit
+    # Set where another process makes the requests, unseen by the guard: its own cap on dollars, or empty for none.
+    usd_option: str | None = None
     is_distinct: bool = False  # whether the builder's name is enough, on a client that cannot be traced
     # What differs when every named distribution is pinned below a version. The last that applies wins.
     older: tuple[tuple[str, Mapping[str, Any]], ...] = ()
@@ -156,15 +158,17 @@ _TEAM = Framework(
 )
 _CLAUDE = Framework(
     "the Claude Agent SDK",
-    "claude_agent_sdk claude_code_sdk",
-    "ClaudeAgentOptions ClaudeCodeOptions",
+    "claude_agent_sdk",
+    "ClaudeAgentOptions",
     limit=_build("max_turns", off=(None, 0)),
     caps=_build("max_budget_usd", unit="usd"),
     fix="keyword",
     toolless="tools",
     members="agents",
     takers="query ClaudeSDKClient",
+    usd_option="max_budget_usd",
 )
+_CLAUDE_CODE = _CLAUDE._replace(packages="claude_code_sdk", builders="ClaudeCodeOptions", caps=(), usd_option="")
 _AGNO = Framework(
     "Agno",
     "agno",
@@ -236,8 +240,12 @@ FRAMEWORKS = (
     ),
     Framework("Swarm", "swarm", "Swarm.run", limit=_build("max_turns"), fix="keyword", tools="agent.functions"),
     _CLAUDE,
-    _CLAUDE._replace(
-        builders=_CLAUDE.takers, limit=_build("options.max_turns"), caps=(), fix="options", takers="", toolless=""
+    _CLAUDE_CODE,
+    *(
+        each._replace(
+            builders=each.takers, limit=_build("options.max_turns"), caps=(), fix="options", takers="", toolless=""
+        )
+        for each in (_CLAUDE, _CLAUDE_CODE)
     ),
     Framework(
         "CrewAI",

@@ -60,3 +60,5 @@ class Cycle:
     visits: tuple[tuple[Place, int | None], ...] = ()
     has_tools: bool = False  # whether a framework's run goes round on tool calls, handoffs or a graph's cycle
     spend_cap: Limit | None = None  # the framework's own cap on a run's tokens or money
+    # Set where another process makes the requests: the only keyword that can cap their cost, or empty for none.
+    usd_option: str | None = None

@@ -57,6 +57,11 @@ class Settings:
     fail_on: Severity = "error"
     baseline: str = "loopfuse-baseline.json"
 
+    @property
+    def usd_for_a_run(self) -> str:
+        """What a fix writes where a library can cap only dollars: `max_usd`, or the token limit at $5 a million."""
+        return f"{self.max_usd or self.limits.tokens * 5e-6:g}"
+
     def enables(self, rule: str, *, opt_in: bool = False) -> bool:
         """Whether a rule runs. `unreadable-file` needs no selecting: an unread file must not pass for a clean one."""
         chosen = not opt_in if self.select is None else rule in self.select

@@ -61,6 +61,9 @@ def native_fix(sites: Sites, site: Site, outcome: Outcome, ceilings: list[Ceilin
         if not found:
             return ()
         edits += found
+    node, cap = site.call.node, site.framework.usd_option
+    if cap and site.framework.fix == "keyword" and isinstance(node, ast.Call) and not keyword(node, cap):
+        edits.append(set_keyword(site.call, cap, sites.tools.settings.usd_for_a_run))
     return tuple(dict.fromkeys(edits))
 
 
@@ -93,7 +96,8 @@ def _added(sites: Sites, site: Site, ceiling: Ceiling, steps: int) -> list[Edit]
                 return [set_keyword(each, name, str(steps)) for each in made]
             package = sites.tools.inference.paths(node.func, scope)[0].partition(".")[0]
             options = "ClaudeCodeOptions" if package == "claude_code_sdk" else "ClaudeAgentOptions"
-            return [set_keyword(call, holder, f"{imported(package, options)}({name}={steps})")]
+            cap = f", {framework.usd_option}={sites.tools.settings.usd_for_a_run}" if framework.usd_option else ""
+            return [set_keyword(call, holder, f"{imported(package, options)}({name}={steps}{cap})")]
     return []
 
 

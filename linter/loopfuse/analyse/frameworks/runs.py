@@ -41,9 +41,8 @@ class Runs:
         runs = tuple(dict.fromkeys(use.call.scope.place(use.call.node) for use in site.runs))
         calls = tuple(Note(place, "starts a run") for place in runs[:1] if place != scope.place(node))
         library = site.framework.library
-        return Cycle(
-            scope.place(node), "call", scope.qualified_name, "unknown", "", calls=calls, library=library, runs=runs
-        )
+        blank = Cycle(scope.place(node), "call", scope.qualified_name, "unknown", "", calls=calls, runs=runs)
+        return replace(blank, library=library, usd_option=site.framework.usd_option)
 
     def _cycle(self, site: Site) -> Cycle | None:
         outcome = self.structures[site].outcome(self._blank(site))
