@@ -1,10 +1,12 @@
 """The files of one project, and the searches that the index makes cheap."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.scopes import Binding, Module, Scope
+from loopfuse.analyse.syntax import arguments, last_name
 from loopfuse.index import ModuleTable, Summary, questions
 from loopfuse.index.questions import Kind
 from loopfuse.index.reading import Searches
@@ -68,6 +70,30 @@ class Codebase:
             for call, where in calls:
                 if call.lineno <= line <= (call.end_lineno or line):
                     yield call, where
+
+    def uses(self, name: str, only: Module | None = None, tests: bool = True) -> Iterator[tuple[ast.Call, Scope]]:
+        """The calls of anything with this name, including those made through an executor or `partial`."""
+        for spelt in [name] if only else self.spellings(name):
+            found = [(only, only.ask(questions.uses, name))] if only else self.searches.ask(questions.uses, spelt)
+            for module, hits in found:
+                yield from self._calls_at((module, hit.line, spelt) for hit in hits if tests or not module.is_test)
+
+    def calls_of(self, name: str, within: Scope | None, kind: Kind, tests: bool) -> Iterator[tuple[ast.Call, Scope]]:
+        mentions = self.mentions(name, within, kind)
+        return self._calls_at(each for each in mentions if tests or not each[0].is_test)
+
+    def _calls_at(self, mentions: Iterable[tuple[Module, int, str]]) -> Iterator[tuple[ast.Call, Scope]]:
+        seen = set()
+        for module, line, spelt in mentions:
+            for call, scope in self.calls_on_line(module, line):
+                if call in seen:
+                    continue
+                if last_name(call.func) == spelt:
+                    seen.add(call)
+                    yield call, scope
+                if any(last_name(given) == spelt for given in arguments(call)) and (inner := deferred(call)):
+                    seen.add(call)
+                    yield inner, scope
 
     def lookup(self, name: str, scope: Scope) -> list[Binding]:
         """The bindings that a name can refer to, by Python's scope rules."""

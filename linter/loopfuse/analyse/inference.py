@@ -11,10 +11,11 @@ from inspect import GEN_RUNNING, getgeneratorstate
 from itertools import islice
 from typing import NamedTuple
 
+from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
 from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
-from loopfuse.analyse.syntax import arguments, keyword, last_name, start, words
+from loopfuse.analyse.syntax import keyword, last_name, start, words
 from loopfuse.catalog.python import (
     COLLECTION_TYPES,
     COMMON_METHODS,
@@ -25,10 +26,8 @@ from loopfuse.catalog.python import (
     SAME_COLLECTION,
     WRAPPER_TYPES,
 )
-from loopfuse.catalog.waiting import RUNNERS
 from loopfuse.index import questions
 from loopfuse.index.imports import submodule
-from loopfuse.index.questions import Kind
 
 _MOST_OBJECTS = 48
 _MOST_CALLERS = 60
@@ -42,18 +41,6 @@ class Callees(NamedTuple):
     functions: tuple[Function, ...] = ()
     externals: tuple[External, ...] = ()
     traced: bool = False  # False when nothing is known of the callee, or it was matched by a method's name alone
-
-
-class Caller(NamedTuple):
-    call: ast.Call
-    scope: Scope
-    bound: bool
-
-    def argument(self, function: Scope, name: str) -> ast.expr | None:
-        """What this call passes for a parameter."""
-        position = function.positional.index(name) - self.bound if name in function.positional else -1
-        spread = any(isinstance(argument, ast.Starred) for argument in self.call.args[: position + 1])
-        return keyword(self.call, name, None if position < 0 or spread else position)
 
 
 def _merged(groups: Iterable[Iterable[Object]]) -> Objects:
@@ -454,54 +441,16 @@ class Inference:
             heirs = self.descendants(owner)
             names = [owner.name, *(heir.name for heir in heirs if "__init__" not in heir.contents.bindings)]
             for each in (owner, *heirs):
-                yield from self._uses("cls", each, "called", True)
+                yield from self.codebase.calls_of("cls", each, "called", True)
             for heir in heirs if function is not owner else ():
                 for binding in heir.contents.bindings.get("__init__", ()):
                     calls = binding.defined.contents.calls if binding.defined else ()
                     yield from ((c, binding.defined or heir) for c in calls if last_name(c.func) == "__init__")
             for name in names:
-                yield from self._uses(name, None, "called", function.module.is_test)
+                yield from self.codebase.calls_of(name, None, "called", function.module.is_test)
         for scope in function.outward() if not owner else ():
             # A nested function may be returned, as a decorator factory's is, and then called by its maker's name.
             if scope.is_function and scope.name.isidentifier():
-                yield from self._uses(scope.name, *self.codebase.visibility(scope), function.module.is_test)
+                yield from self.codebase.calls_of(scope.name, *self.codebase.visibility(scope), function.module.is_test)
             if not scope.parent or not any(last_name(value) == scope.name for value in scope.parent.contents.returns):
                 break
-
-    def uses(self, name: str, only: Module | None = None, tests: bool = True) -> Iterator[tuple[ast.Call, Scope]]:
-        """The calls of anything with this name, including those made through an executor or `partial`."""
-        for spelt in [name] if only else self.codebase.spellings(name):
-            found = (
-                [(only, only.ask(questions.uses, name))] if only else self.codebase.searches.ask(questions.uses, spelt)
-            )
-            for module, hits in found:
-                yield from self._calls_at((module, hit.line, spelt) for hit in hits if tests or not module.is_test)
-
-    def _uses(self, name: str, within: Scope | None, kind: Kind, tests: bool) -> Iterator[tuple[ast.Call, Scope]]:
-        mentions = self.codebase.mentions(name, within, kind)
-        return self._calls_at(each for each in mentions if tests or not each[0].is_test)
-
-    def _calls_at(self, mentions: Iterable[tuple[Module, int, str]]) -> Iterator[tuple[ast.Call, Scope]]:
-        seen = set()
-        for module, line, spelt in mentions:
-            for call, scope in self.codebase.calls_on_line(module, line):
-                if call in seen:
-                    continue
-                if last_name(call.func) == spelt:
-                    seen.add(call)
-                    yield call, scope
-                if any(last_name(given) == spelt for given in arguments(call)) and (inner := deferred(call)):
-                    seen.add(call)
-                    yield inner, scope
-
-
-def deferred(call: ast.Call) -> ast.Call | None:
-    """The call that an executor, a thread, a guard or `partial` will make."""
-    is_guarded = last_name(call.func) == "run" and isinstance(getattr(call.func, "value", None), ast.Call)
-    is_guarded = is_guarded and last_name(getattr(call.func, "value", call)) in ("guard", "retry", "poll")
-    position = 0 if is_guarded else RUNNERS.get(last_name(call.func), len(call.args))
-    if position < len(call.args):
-        return ast.copy_location(ast.Call(call.args[position], call.args[position + 1 :], call.keywords), call)
-    if target := keyword(call, "target"):
-        return ast.copy_location(ast.Call(target, getattr(keyword(call, "args"), "elts", []), []), call)
-    return None

@@ -3,7 +3,7 @@
 import ast
 from typing import Literal, NamedTuple
 
-from loopfuse.analyse.defaults import Reader
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.syntax import contains, keyword, last_name, source, variable, variables, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.values import number, truth

@@ -4,7 +4,7 @@ import ast
 from copy import deepcopy
 from typing import cast
 
-from loopfuse.analyse.inference import Caller, deferred
+from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.limits import can_be_read_before
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope

@@ -5,13 +5,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph
 from loopfuse.analyse.iterables import For, Iterated, counter, fixed_size, iterated
 from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.limits import can_be_read_before, switched_off
 from loopfuse.analyse.reach import Link
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import Loop, end, source, spelling, start, variables, words
 from loopfuse.analyse.tools import Tools

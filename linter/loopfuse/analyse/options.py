@@ -14,7 +14,8 @@ from loopfuse.catalog import vocabulary
 from loopfuse.index import questions
 
 if TYPE_CHECKING:
-    from loopfuse.analyse.defaults import Defaults, Reader
+    from loopfuse.analyse.defaults import Defaults
+    from loopfuse.analyse.reader import Reader
 
 _FIELDS = {"Field": 0, "field": None, "ib": 0, "attrib": 0, "PrivateAttr": 0, "Option": 0, "Argument": 0, "Query": 0}
 
@@ -114,7 +115,7 @@ def argparse_default(reader: Reader, node: ast.Attribute) -> Values:
         _option_default(reader.defaults, call, scope, node.attr)
         for each in ([module] if module in modules else modules)
         if each.ask(questions.has_word, node.attr) or each.ask(questions.has_text, node.attr.replace("_", "-"))
-        for call, scope in inference.uses("add_argument", each)
+        for call, scope in inference.codebase.uses("add_argument", each)
         if call.args and isinstance(call.args[0], ast.Constant)
     ]
     return union(*found)

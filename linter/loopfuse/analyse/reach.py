@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.effects import Effects, Request
-from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Function, Instance, Objects
 from loopfuse.analyse.scopes import Binding, Module, Scope
 from loopfuse.analyse.syntax import arguments, contains, last_name, source, spelling, start

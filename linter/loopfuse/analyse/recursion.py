@@ -4,16 +4,16 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.defaults import Assumed, Reader
+from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.flow.builder import Context
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
 from loopfuse.analyse.flow.passes import LEVEL
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
-from loopfuse.analyse.inference import Caller, deferred
 from loopfuse.analyse.objects import Instance, Super
 from loopfuse.analyse.reach import Link
+from loopfuse.analyse.reader import Assumed, Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk, words
 from loopfuse.analyse.tools import Tools

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from loopfuse.analyse.codebase import Codebase
-from loopfuse.analyse.defaults import Defaults, Reader
+from loopfuse.analyse.defaults import Defaults
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.enclosing import Enclosing
 from loopfuse.analyse.flow.builder import TooLarge
@@ -15,6 +15,7 @@ from loopfuse.analyse.flow.raising import Raising
 from loopfuse.analyse.flow.verdicts import Judge
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.reach import Reach
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.index import Summary
 from loopfuse.model.cycles import Cycle

@@ -8,9 +8,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.costs import guards, parts
 from loopfuse.analyse.costs.contexts import Context, caller_of, is_parameter
-from loopfuse.analyse.inference import Caller, deferred
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope

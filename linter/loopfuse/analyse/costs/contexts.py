@@ -4,10 +4,10 @@ import ast
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.costs.sizes import size
-from loopfuse.analyse.defaults import Reader
-from loopfuse.analyse.inference import Caller, deferred
 from loopfuse.analyse.reach import Link
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import arguments, keyword, variables, walk
 from loopfuse.analyse.tools import Tools

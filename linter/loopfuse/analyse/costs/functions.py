@@ -6,6 +6,7 @@ import ast
 from collections import Counter
 from collections.abc import Mapping
 
+from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.costs import guards, parts
 from loopfuse.analyse.costs.calls import Calls
 from loopfuse.analyse.costs.contexts import Context, Contexts, Given, constants
@@ -14,7 +15,6 @@ from loopfuse.analyse.costs.paths import dearest
 from loopfuse.analyse.costs.recursions import Recursions
 from loopfuse.analyse.costs.requests import Requests
 from loopfuse.analyse.costs.runs import Runs
-from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import source
 from loopfuse.analyse.tools import Tools

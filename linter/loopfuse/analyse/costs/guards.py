@@ -3,7 +3,7 @@
 import ast
 
 from loopfuse.analyse.costs import parts
-from loopfuse.analyse.defaults import Reader
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.syntax import Loop, contains, keyword, last_name, source, unwrapped, variable, walk
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import number

@@ -5,8 +5,8 @@ import re
 
 from loopfuse.analyse.costs import guards, sizes
 from loopfuse.analyse.costs.contexts import constants, is_parameter
-from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.loops import judge_loop
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import (
     Loop,

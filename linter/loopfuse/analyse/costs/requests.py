@@ -7,8 +7,8 @@ from functools import cache
 
 from loopfuse.analyse.costs import parts
 from loopfuse.analyse.costs.loops import Loops
-from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.effects import Request
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import arguments, keyword, last_name, source, spelling, variable
 from loopfuse.analyse.tools import Tools

@@ -3,8 +3,8 @@
 import ast
 import math
 
-from loopfuse.analyse.defaults import Reader
-from loopfuse.analyse.inference import Caller
+from loopfuse.analyse.arguments import Caller
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name, unwrapped, variable
 from loopfuse.analyse.tracing import bindings_of

@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from loopfuse.analyse.defaults import Reader
+from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.flow.builder import Builder, Context, Edges
 from loopfuse.analyse.flow.callees import MOST_OVERRIDES, Callees, is_small
 from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.flow.raising import Raising
-from loopfuse.analyse.inference import Caller
 from loopfuse.analyse.objects import Class, Function, Instance
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped
 from loopfuse.catalog import python

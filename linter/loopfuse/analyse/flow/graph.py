@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from loopfuse.analyse.defaults import Reader
 from loopfuse.analyse.reach import Link
+from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name, unwrapped, variable, variables, walk
 from loopfuse.analyse.values import Values

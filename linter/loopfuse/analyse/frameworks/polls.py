@@ -26,7 +26,7 @@ def poll_cycles(sites: Sites) -> Iterator[Cycle]:
             modules = sites.tools.codebase.containing(
                 helper.packages or re.findall(r"(?<!\\)\w{2,}", helper.owner[2:])[-1]
             )
-            for call, scope in (use for module in modules for use in inference.uses(method, module)):
+            for call, scope in (use for module in modules for use in inference.codebase.uses(method, module)):
                 paths = inference.paths(call.func, scope)
                 names = [path for path in paths if path.startswith(helper.packages)]
                 if any(re.search(ending, name) for name in names + [spelling(call.func)] * (not helper.packages)):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.frameworks.options import Options
 from loopfuse.analyse.frameworks.origins import Chain
-from loopfuse.analyse.inference import deferred
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import arguments, last_name, spelling
 from loopfuse.analyse.tools import Tools
@@ -104,7 +104,7 @@ class Sites:
         codebase = inference.codebase
         modules = [m for spelt in codebase.spellings(owner) for m in codebase.containing(spelt)] if owner else [None]
         for module in dict.fromkeys(modules):
-            for call, scope in inference.uses(last, module):
+            for call, scope in inference.codebase.uses(last, module):
                 callees = inference.callees(call, scope)
                 paths = [each.path for each in callees.externals if owner or is_distinct or "(" not in each.path]
                 is_guessed = not callees.traced and (is_distinct or self._lacks_import(call, scope, packages))
@@ -153,11 +153,11 @@ class Sites:
             links = (link for links in self.tools.reach.links.values() for link in links.values())
             calls = [(link.call, link.scope) for link in links if link.request and link.request.path.endswith("()")]
             calls += [use for site in self._found if "()" in site.framework.runs for use in self._calls_by_name(site)]
-            runners = (use for name in (*RUNNERS, "run") for use in self.tools.inference.uses(name))
+            runners = (use for name in (*RUNNERS, "run") for use in self.tools.codebase.uses(name))
             calls += [(inner, scope) for call, scope in runners if (inner := deferred(call))]
             yield from ((Expr(call, scope), Expr(call.func, scope)) for call, scope in dict.fromkeys(calls))
             return
-        for call, scope in self.tools.inference.uses(method):
+        for call, scope in self.tools.codebase.uses(method):
             if isinstance(call.func, ast.Attribute):
                 yield Expr(call, scope), Expr(call.func.value, scope)
 
@@ -166,7 +166,7 @@ class Sites:
         for node, scope in site.made:
             for name, bindings in (*scope.contents.bindings.items(), *scope.contents.attributes.items()):
                 if any(binding.value is node for binding in bindings):
-                    yield from self.tools.inference.uses(name, scope.module)
+                    yield from self.tools.codebase.uses(name, scope.module)
 
     def holders(self, site: Site) -> list[Site]:
         """The teams and agents that have this one as a member."""

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from loopfuse.analyse.inference import deferred
+from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import contains, last_name, spelling, start, unwrapped, variable, variables, walk, words
