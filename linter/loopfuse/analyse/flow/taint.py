@@ -45,6 +45,8 @@ class Taint:
             call = frame.call or call
 
     def _asks(self, expression: ast.AST, frame: Frame) -> bool:
+        if isinstance(expression, ast.Constant):
+            return False  # it may be a callee's default, whose position is in another file
         starts = self._requests.get(frame, [])
         index = bisect_left(starts, start(expression))
         return index < len(starts) and starts[index] < end(expression)
