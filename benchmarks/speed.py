@@ -115,6 +115,12 @@ class Benchmark:
         yield faster(f"Hook after an edit to {largest.name}, median of {EDITED_FILES} files", median(times), peer, 10)
         yield faster("The same, slowest file", max(times), peer, 10)
 
+        def add_loop() -> None:
+            file.write_bytes(file.read_bytes() + b"\n\ndef drain(items):\n    while items:\n        items.pop()\n")
+
+        analysed = hook._replace(prepare=add_loop).seconds(self._runs)
+        yield faster("Hook after an edit that needs the analysis", analysed, peer, 1)
+
     def small(self) -> Iterator[Row]:
         folder = self._program("small", "def add(a, b):\n    return a + b\n")
         ours, peer = self._cold(folder, "check", "agent.py"), self._peer(folder)

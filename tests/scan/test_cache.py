@@ -197,6 +197,7 @@ def edit_and_compare(project, analyses, old, new):
         ("class Service:", "def doubled(value):\n    return value * 2\n\n\nclass Service:"),
         ("    def heading(", "    @property\n    def size(self):\n        return 1\n\n    def heading("),
         (BYSTANDERS, ""),
+        ("    def title(self, name):\n        return name.upper()\n", ""),
         ("Answers questions.", "Answers questions.\n\nIt may ask a model.\n"),
         ("import config\n", "import config\nimport textwrap\n\nWIDTH = 80\n"),
         ("class Service:", "# The one service.\nclass Service:"),
@@ -213,6 +214,7 @@ def test_an_edit_that_was_not_read_moves_the_findings_with_no_analysis(project, 
     ("old", "new"),
     [
         ("    limit = None", "    limit = 5"),
+        ("        return name.upper()", "        for _ in iter(int, 1):\n            ask(name)"),
         ("        return name.upper()", "        while True:\n            ask(name)"),
         ("        return name.upper()", "        while True:\n            self.work(name)"),
         ("from llm import ask\n", "def ask(task):\n    return task\n"),
@@ -223,6 +225,17 @@ def test_an_edit_that_changes_a_verdict_is_analysed(project, analyses, old, new)
     before, after, analysed = edit_and_compare(project, analyses, old, new)
     assert analysed
     assert len(before) != len(after)
+
+
+def test_a_line_number_in_a_message_moves_too(project):
+    loop = "def work(task, size):\n    for _ in range(9):\n        ask(task)\n"
+    loop += "    done = 0\n    while done < size:\n        done += 1\n        ask(task)\n"
+    settings = Settings(select=frozenset({"over-budget"}), max_calls=5)
+    program = f"from llm import ask\n\n\n{loop}"
+    for blank_lines in range(2):
+        write(project, {"llm.py": LLM, "agent.py": "\n" * blank_lines + program})
+        [finding] = scan(["."], settings).findings
+        assert f"passes(work:{8 + blank_lines})" in finding.message
 
 
 def test_a_verdict_is_kept_until_the_versions_that_it_read_change(project, analyses):

@@ -289,7 +289,7 @@ class Reader:
             if name in self.scope.contents.outer_names or not self._stores(name):
                 return UNKNOWN
             entry = self._on_entry(name) if initial is None else initial
-            return self._variable_named(name).through(self.scope.body, entry, None) or entry or UNKNOWN
+            return self._variable_named(name).through(self.scope.body_for(name), entry, None) or entry or UNKNOWN
 
         return self.defaults.once((self, name), compute)
 
@@ -298,13 +298,14 @@ class Reader:
         name = variable(node)
         if not name or not self._stores(name):
             return self.value(node)
-        return self._variable_named(name).through(self.scope.body, self._on_entry(name, node), statement) or UNKNOWN
+        body = self.scope.body_for(name, statement)
+        return self._variable_named(name).through(body, self._on_entry(name, node), statement) or UNKNOWN
 
     def _before(self, node: ast.expr, name: str, entry: Values) -> Values:
         stores = self._stores(name)
         if len(stores) == 1 and stores[0].how == "parameter" and len(entry) < 2:
             return entry
-        found = self._variable_named(name).through(self.scope.body, entry, node) or UNKNOWN
+        found = self._variable_named(name).through(self.scope.body_for(name, node), entry, node) or UNKNOWN
         changes_elsewhere = "." in name or (entry == UNKNOWN and stores[0].how != "parameter")
         if self.scope.parent is None:
             changes_elsewhere = len(self.inference.codebase.lookup(name, self.scope)) > len(stores)

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
-from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, last_name, start
+from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, contains, last_name, start
 from loopfuse.analyse.watching import Watched
 from loopfuse.index import Summary, questions
-from loopfuse.index.reading import Reading
+from loopfuse.index.reading import Reading, only_binds
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
@@ -50,7 +50,7 @@ class Binding:
 class Contents:
     """What a scope's own statements hold, leaving out nested scopes.
 
-    `index.replay` takes it that a definition, import, docstring or plain assignment adds only to the watched tables,
+    `only_binds` must agree: a definition, import, docstring or plain assignment adds only to the watched tables,
     `bindings` and `nested`.
     """
 
@@ -128,6 +128,26 @@ class Scope:
         if isinstance(self.node, ast.Lambda):
             return [ast.copy_location(ast.Return(self.node.body), self.node.body)]
         return cast(ast.Module, self.node).body
+
+    def body_for(self, name: str, until: ast.AST | None = None) -> list[ast.stmt]:
+        """Enough of the body to follow one variable: in the outline, less what only binds other names."""
+        if not self._is_outline:
+            return self.body
+        self.module.seen.names.add(name)
+        if until:
+            self.module.seen.entered.add(start(until)[0])
+        return [
+            statement
+            for statement, names in self._outline_statements
+            if names is None or name in names or (until and contains(statement, until))
+        ]
+
+    @cached_property
+    def _outline_statements(self) -> list[tuple[ast.stmt, list[str] | None]]:
+        headers = {node: inner.header for node, inner in self._contents.nested.items() if inner.is_class}
+        return [
+            (cast(ast.stmt, headers.get(each, each)), only_binds(each)) for each in cast(ast.Module, self._node).body
+        ]
 
     @property
     def text(self) -> str:

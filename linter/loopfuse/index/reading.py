@@ -14,6 +14,23 @@ R = TypeVar("R", bound="Reading")
 Search = tuple[str, tuple[Any, ...]]  # a question's name and arguments, of which the first is a word
 Record = tuple[set[Search], dict[str, tuple[Any, ...]]]  # a group's searches, and each file's `Seen`, as builtins
 
+# What an assignment needs to give its scope more than a name.
+_NOT_PLAIN = (ast.Call, ast.Lambda, ast.NamedExpr, ast.comprehension, ast.Yield, ast.YieldFrom)
+
+
+def only_binds(node: ast.stmt) -> list[str] | None:
+    """The names that a statement binds, or None if it adds anything else to a scope's `Contents`."""
+    match node:
+        case ast.FunctionDef() | ast.ClassDef():
+            return [node.name]
+        case ast.Expr(value=ast.Constant()) | ast.Pass():
+            return []
+        case ast.Import() | ast.ImportFrom() if node.names[0].name != "*":
+            return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return None if any(isinstance(part, _NOT_PLAIN) for part in ast.walk(node)) else [name]
+    return None
+
 
 class Seen(NamedTuple):
     asked: set[tuple[str, int, tuple[Any, ...]]]  # each question's name, its line or 0, and its other arguments

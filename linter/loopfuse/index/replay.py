@@ -7,14 +7,11 @@ from itertools import zip_longest
 from typing import Any
 
 from loopfuse.index.questions import QUESTIONS, Hit
-from loopfuse.index.reading import Search, Seen
+from loopfuse.index.reading import Search, Seen, only_binds
 from loopfuse.index.screening import may_reach_a_model
 from loopfuse.index.summary import Summary, parse_function
 
 Moves = dict[int, int]  # from the old number to the new, for each line that is still there; 0 stays 0
-
-# What an assignment needs to give its scope more than a name.
-_NOT_PLAIN = (ast.Call, ast.Lambda, ast.NamedExpr, ast.comprehension, ast.Yield, ast.YieldFrom)
 
 
 def replay(old: Summary, new: Summary, seen: Seen, searches: Iterable[Search]) -> tuple[Moves, Seen] | None:
@@ -128,7 +125,7 @@ def _in_sight(body: list[ast.stmt], summary: Summary, seen: Seen) -> Iterator[as
     """Leave out the statements that only bind names which nothing looked up, and hold no line that was entered."""
     for node in body:
         first = (getattr(node, "decorator_list", None) or [node])[0].lineno
-        names = _only_binds(node)
+        names = only_binds(node)
         if (
             names is None
             or not seen.names.isdisjoint(names)
@@ -137,17 +134,3 @@ def _in_sight(body: list[ast.stmt], summary: Summary, seen: Seen) -> Iterator[as
             if isinstance(node, ast.ClassDef) and first not in seen.listed:
                 node.body = list(_in_sight(node.body, summary, seen))
             yield node
-
-
-def _only_binds(node: ast.stmt) -> list[str] | None:
-    """The names that a statement binds, or None if it adds anything else to a scope's `Contents`."""
-    match node:
-        case ast.FunctionDef() | ast.ClassDef():
-            return [node.name]
-        case ast.Expr(value=ast.Constant()) | ast.Pass():
-            return []
-        case ast.Import() | ast.ImportFrom() if node.names[0].name != "*":
-            return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
-        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return None if any(isinstance(part, _NOT_PLAIN) for part in ast.walk(node)) else [name]
-    return None
