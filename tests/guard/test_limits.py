@@ -241,3 +241,13 @@ def test_exactly_n_requests_leave_however_they_are_nested_or_raced(provider, cli
     with pytest.raises(Halted) as halt, guard("outer", requests=17, throttle=0), ThreadPoolExecutor(6) as pool:
         list(pool.map(work, "abcdef"))
     assert (halt.value.reason, len(provider.requests)) == ("requests", 17)
+
+
+def test_an_input_that_is_put_in_place_later_still_renews_the_budget(monkeypatch):
+    with guard("earlier", steps=1):
+        pass
+    monkeypatch.setattr("builtins.input", lambda: "again")
+    with guard("chat", steps=2, throttle=0, per_turn=True) as fuse:
+        for _ in range(5):
+            fuse.step()
+            assert input() == "again"

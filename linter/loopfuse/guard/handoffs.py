@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 from contextlib import contextmanager
 from threading import get_ident
@@ -89,7 +90,11 @@ def _hook_tasks(loop_class: Any) -> None:
             in_context.reset(token)
 
 
-def hook_input(builtins: Any) -> None:
+def hook_input() -> None:
+    """Called for each guard, since notebooks and tests put an `input` of their own in place, and take it away."""
+    if hasattr(builtins.input, "stops_the_clocks"):
+        return
+
     @wrap(builtins, "input")
     def read(original: Any, *args: Any, **options: Any) -> Any:
         with waiting():
@@ -99,9 +104,10 @@ def hook_input(builtins: Any) -> None:
                 fuse.renew()
         return line
 
+    vars(builtins.input)["stops_the_clocks"] = True
+
 
 HOOKS: dict[str, Callable[[Any], None]] = {
-    "builtins": hook_input,
     "threading": hook_threading,
     "concurrent.futures.thread": hook_executor,
     "multiprocessing.pool": hook_thread_pool,

@@ -38,6 +38,7 @@ class Scope:
 
     def __init__(self, name: str, kind: str, limits: dict[str, Any], options: Options, frame: FrameType) -> None:
         install(_HOOKS)
+        handoffs.hook_input()
         covered = cover()
         parents = binding(covered)
         cycle = [fuse for fuse in covered if kind == fuse.kind == "recursion" and fuse.name == name]
