@@ -119,7 +119,7 @@ class Benchmark:
             file.write_bytes(file.read_bytes() + b"\n\ndef drain(items):\n    while items:\n        items.pop()\n")
 
         analysed = hook._replace(prepare=add_loop).seconds(self._runs)
-        yield faster("Hook after an edit that needs the analysis", analysed, peer, 1)
+        yield faster("Hook after an edit that needs the analysis", analysed, peer, 10)
 
     def small(self) -> Iterator[Row]:
         folder = self._program("small", "def add(a, b):\n    return a + b\n")
