@@ -7,7 +7,7 @@ from dataclasses import replace
 from loopfuse.analyse.defaults import Defaults
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import contains, keyword, last_name, source, unwrapped, words
+from loopfuse.analyse.syntax import contains, end, keyword, last_name, source, start, unwrapped, walk, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import waiting
 from loopfuse.model.cycles import Cycle, Limit, Unit
@@ -99,11 +99,22 @@ class Enclosing:
                 values = self.defaults.of(given, wrapper.scope)
                 if all(value.constant is not None for value in values):
                     return wrapper, number(values)
+        if alarm := self._alarm(node, scope):
+            return Expr(alarm, scope), number(self.defaults.of(alarm.args[0], scope))
         if not hops or (not isinstance(scope.node, ast.AsyncFunctionDef) and not self.effects.settings.guard_calls):
             return None
         callers = self.inference.callers(scope) if scope.is_function else []
         found = [self._deadline(caller.call, caller.scope, hops - 1) for caller in callers]
         return found[0] if found and all(found) else None
+
+    def _alarm(self, node: ast.AST, scope: Scope) -> ast.Call | None:
+        """A `signal.alarm` that is set before a cycle which has no handler to swallow it, and is not set again."""
+        named = (call for call in scope.contents.calls if last_name(call) == "alarm" and call.args)
+        alarms = [call for call in named if "signal.alarm" in self.inference.paths(call.func, scope)]
+        before = [call for call in alarms if start(call) < end(node)]
+        if not before or contains(node, before[-1]) or any(isinstance(part, ast.ExceptHandler) for part in walk(node)):
+            return None
+        return before[-1] if all(value.constant for value in self.defaults.of(before[-1].args[0], scope)) else None
 
     def _timeout(self, wrapper: Expr) -> ast.expr | None:
         call = unwrapped(wrapper.node)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from loopfuse.analyse.consumers import capped_by_consumers
 from loopfuse.analyse.flow.calls import CallBuilder
 from loopfuse.analyse.flow.graph import Frame, Graph
 from loopfuse.analyse.iterables import For, Iterated, counter, fixed_size, iterated
@@ -61,7 +62,9 @@ class _Loop:
             cycle = replace(cycle, job=job_of(tools, self.links, loop))
         if cycle.verdict in ("unbounded", "unknown"):
             enclosing = tools.enclosing
-            return enclosing.guarded(loop, self.scope, cycle) or enclosing.timed(loop, self.scope, cycle) or cycle
+            cycle = enclosing.guarded(loop, self.scope, cycle) or enclosing.timed(loop, self.scope, cycle) or cycle
+        if cycle.verdict == "unbounded":
+            return capped_by_consumers(tools.inference, loop, self.scope, cycle) or cycle
         return cycle
 
     def _watches_status(self) -> bool:

@@ -11,6 +11,7 @@ from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
 from loopfuse.analyse.flow.passes import LEVEL
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
+from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.objects import Instance, Super
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.reader import Assumed, Reader
@@ -66,7 +67,8 @@ def _sure_target(tools: Tools, link: Link) -> Scope | None:
         )
         if any(isinstance(owner, Super) for owner in owners):
             return link.targets[0] if len(link.targets) == 1 else None
-        if held and (len(link.targets) > 1 or link.targets[0].name == link.scope.name or len(owners) > 1):
+        may_be_wrapped = link.targets[0].name == link.scope.name and not _is_a_peer(function.value, link.scope)
+        if held and (len(link.targets) > 1 or may_be_wrapped or len(owners) > 1):
             return None
     nearest = tools.inference.callees(link.call, link.scope).functions
     return next(
@@ -77,6 +79,16 @@ def _sure_target(tools: Tools, link: Link) -> Scope | None:
         ),
         None,
     )
+
+
+def _is_a_peer(receiver: ast.expr, scope: Scope) -> bool:
+    """Whether an object is picked by name from a table of others, as an agent is that is handed a task."""
+    bindings = scope.contents.bindings.get(receiver.id, ()) if isinstance(receiver, ast.Name) else ()
+    for node in (receiver, *(each.value for each in bindings if each.how == "assign")):
+        match node:
+            case ast.Subscript(value=table, slice=key) | ast.Call(func=ast.Attribute(table, "get"), args=[key]):
+                return not isinstance(key, ast.Constant) and not words(last_name(table)) & vocabulary.LINKS
+    return False
 
 
 class _Drawing(CallBuilder):
@@ -137,6 +149,34 @@ def _asks_the_kind(test: Node) -> bool:
     return bool(named & {"type", "kind", "mode", "isinstance"}) and not named & vocabulary.ACTING
 
 
+def _looks_in(test: Node, records: set[str]) -> bool:
+    """Whether a test looks something up in a record that grows on the way round, such as who has been asked."""
+    match test.syntax:
+        case ast.Compare(left=left, ops=[ast.In() | ast.NotIn()], comparators=[record]):
+            return not isinstance(left, ast.Constant) and test.frame.key(record) in records
+    return False
+
+
+def _is_window(index: ast.expr) -> bool:
+    """Whether a slice keeps the last so many items, and so takes nothing off the second time."""
+    match index:
+        case ast.Slice(lower=ast.UnaryOp(op=ast.USub(), operand=ast.Constant()), upper=None):
+            return True
+    return False
+
+
+def _is_item_of_reply(node: ast.AST, frame: Frame, judge: Judge) -> bool:
+    """Whether a name goes through what the model said. The graph does not draw a comprehension's own loop."""
+    bindings = frame.scope.contents.bindings.get(node.id, ()) if isinstance(node, ast.Name) else ()
+    return any(each.how == "iterate" and judge.analysis.taint.in_expression(each.value, frame) for each in bindings)
+
+
+def _is_models(node: ast.expr, frame: Frame, judge: Judge) -> bool:
+    return judge.analysis.taint.in_expression(node, frame) or any(
+        _is_item_of_reply(part, frame, judge) for part in walk(node)
+    )
+
+
 class _Recursion:
     def __init__(self, tools: Tools, calls: Calls) -> None:
         self.tools, self.calls = tools, calls
@@ -180,6 +220,9 @@ class _Recursion:
         cycle = self._qualified(cycle, judge)
         if cycle.verdict != "unbounded":
             return cycle
+        if cycle.repeats == "poll" and named == [head]:
+            own = [link for link in self.asking if link.scope is head]
+            cycle = replace(cycle, job=job_of(tools, own, head.body[0]))
         others = tuple(member.note(member.node, "also in the cycle") for member in named if member is not head)
         return tools.enclosing.timed(head.node, head, cycle) or replace(cycle, evidence=cycle.evidence + others)
 
@@ -238,13 +281,16 @@ class _Recursion:
             and rebound.intersection(prefix for key in node.reads for prefix in prefixes(key))
             if not any(gauge.test is node and gauge.trend.direction for gauge in analysis.gauges)
         ]
+        grown = {node.key for node in region.having("write") if node.change in ("grow", "add", "other")}
+        obscure += [node for node in leaving if _looks_in(node, rebound | grown)]
         # A mode on the object that is switched on the way round may close the branch through code that is not drawn.
         switched = [node for node in region.having("write") if node.key.startswith("0:self.") and node.frame.depth == 0]
         if any(isinstance(getattr(node.value, "value", None), bool) for node in switched):
             obscure += [node for node in leaving if isinstance(node.syntax, ast.Attribute)]
         fails = any(label in ("raise", "unlikely") for labels in region.labels().values() for label in labels)
-        driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
         ways = [node for node in jumps if node in region.nodes]
+        driven = fails or any(map(analysis.taint.decides, tests)) or not leaving
+        driven = driven or any(_is_item_of_reply(part, way.frame, judge) for way in ways for part in walk(way.syntax))
         if len(ways) > 1 and len(self.members) == 1 and not any(self._runs_away_by(judge, way, jumps) for way in ways):
             obscure += ways  # each call has its own limit, and only taking them in turn undoes that
         if obscure or not driven:
@@ -267,10 +313,7 @@ class _Recursion:
         if isinstance(call.func, ast.Attribute) and last_name(call.func.value) not in ("self", "cls"):
             parts.append(call.func.value)
         own = self.calls[frame.scope][call] is frame.scope
-        return any(
-            self._is_part(part, frame.scope, own, 3) and not judge.analysis.taint.in_expression(part, frame)
-            for part in parts
-        )
+        return any(self._is_part(part, frame.scope, own, 3) and not _is_models(part, frame, judge) for part in parts)
 
     def _is_part(self, node: ast.expr, scope: Scope, own: bool, hops: int) -> bool:
         """Whether an expression is an element, a slice or a linked node of a parameter."""
@@ -278,6 +321,8 @@ class _Recursion:
             return self._is_part(node.elts[0], scope, own, hops)
         if isinstance(node, ast.Call) and last_name(node) == "get":
             return self._is_part(node.func, scope, own, hops)
+        if isinstance(node, ast.Subscript) and _is_window(node.slice):
+            return False
         if isinstance(node, ast.Subscript | ast.Attribute):
             is_link = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
             root = spelling(node).partition(".")[0]

@@ -124,3 +124,50 @@ def reset_just_before_returning():
             failures += 1
             if failures > 3:
                 raise
+
+
+def stops_adding_to_the_list_that_it_walks(steps):
+    for step in steps:  # is: unknown
+        reply = ask(step)
+        if reply.content and len(steps) < 12:
+            steps.append(reply.content)
+
+
+def carries_a_depth_with_each_item(question):
+    todo = [(question, 0)]
+    while todo:  # is: unknown
+        asked, depth = todo.pop()
+        if depth >= 3:
+            continue
+        for line in ask(asked).content.splitlines():
+            todo.append((line, depth + 1))
+
+
+def counts_the_replies_in_its_transcript(messages):
+    while sum(each.role == "assistant" for each in messages) < 10:  # is: unknown
+        messages.append(ask(messages))
+        if not messages[-1].tool_calls:
+            return
+
+
+def has_a_timer_set_its_event(loop, stop):
+    loop.call_later(60, stop.set)
+    while not stop.is_set():  # is: unknown
+        if not ask().tool_calls:
+            return
+
+
+def drafts(text=""):
+    while text != "done":  # is: unknown
+        text = ask(text).content
+        yield text
+
+
+def takes_ten_drafts():
+    return list(itertools.islice(drafts(), 10))
+
+
+def counts_the_drafts():
+    for number, draft in enumerate(drafts()):
+        if number >= 10:
+            return draft

@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import os
+import signal
 import sys
 import time
 
@@ -395,3 +396,54 @@ def only_failures_counted():
             scores = json.loads(ask().content)
         except Exception:
             tries += 1
+
+
+def limited_where_the_same_comparison_is_made_twice():
+    n = 0
+    while True:  # is: bounded
+        reply = ask()
+        n += 1
+        if reply.status == "cut" and n >= 5:
+            raise RuntimeError
+        if reply.status != "cut":
+            return
+
+
+def sets_its_own_event(stop):
+    n = 0
+    while not stop.is_set():  # is: bounded
+        if not ask().tool_calls:
+            return
+        n += 1
+        if n >= 20:
+            stop.set()
+
+
+def replans_twice(plan):
+    position = replans = 0
+    while position < len(plan):  # is: bounded
+        if ask(plan[position]).refusal:
+            replans += 1
+            if replans > 2:
+                raise RuntimeError
+            plan, position = ask().content.splitlines(), 0
+            continue
+        position += 1
+
+
+def insist(n):
+    if n > 10:
+        raise RuntimeError
+
+
+def checked_by_a_helper_with_plain_names():
+    n = 0
+    while ask().tool_calls:  # is: bounded
+        n += 1
+        insist(n)
+
+
+def under_an_alarm():
+    signal.alarm(300)
+    while ask().tool_calls:  # is: bounded
+        pass

@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import json
 import os
+import signal
 import sys
 import time
 
@@ -279,3 +280,63 @@ def keep_trying(create, **arguments):
 
 
 keep_trying(client.responses.create, model="m")
+
+
+def gives_the_step_back():
+    step = 0
+    while step < 10:  # is: unbounded leaky
+        step += 1
+        if not ask().content:
+            step -= 1
+
+
+def wraps_round(models):
+    position = 0
+    while position < len(models):  # is: unbounded retry
+        try:
+            return ask(models[position])
+        except Exception:
+            position = (position + 1) % len(models)
+
+
+def clamped_below_its_limit():
+    delay = 1
+    while ask().tool_calls:  # is: unbounded agent
+        delay = min(delay * 2, 30)
+        if delay > 60:
+            raise TimeoutError
+
+
+def collects_distinct_answers():
+    found = set()
+    while len(found) < 20:  # is: unbounded leaky
+        found.add(ask().content)
+
+
+def puts_failed_work_back(tasks):
+    while tasks:  # is: unbounded agent
+        task = tasks.pop(0)
+        if ask(task).refusal:
+            tasks.append(task)
+
+
+def alarm_set_on_every_pass():
+    while ask().tool_calls:  # is: unbounded agent
+        signal.alarm(300)
+
+
+class ToolRequested(Exception):
+    pass
+
+
+def raises_for_a_tool():
+    if ask().tool_calls:
+        raise ToolRequested
+
+
+def steps_by_exception():
+    while True:  # is: unbounded agent
+        try:
+            return raises_for_a_tool()
+        except ToolRequested:
+            pass

@@ -172,3 +172,18 @@ def session_after_session(max_sessions=None):
         n += 1
         ask()
         time.sleep(1)
+
+
+def take_a_turn(conversation):
+    conversation.append(ask(conversation))
+    return conversation[-1]
+
+
+def yields_turns_that_a_helper_remembers(conversation):
+    while True:  # is: unbounded agent
+        yield take_a_turn(conversation)
+
+
+def steps_through_a_helper_that_remembers(log):
+    while take_a_turn(log).content is None:  # is: unbounded agent
+        pass

@@ -134,3 +134,31 @@ def continues_a_long_reply(text=""):  # is: unbounded recursion
     reply = ask(text)
     if len(reply.content) >= 4000:
         return continues_a_long_reply(reply.content)
+
+
+def keeps_the_same_window(messages):  # is: unbounded recursion
+    try:
+        return ask(messages)
+    except Exception:
+        return keeps_the_same_window(messages[-10:])
+
+
+def forgets_the_depth_in_a_comprehension(question, depth=0):  # is: unbounded
+    if depth >= 3:
+        return []
+    return [forgets_the_depth_in_a_comprehension(line) for line in ask(question).content.splitlines()]
+
+
+class Colleague:
+    def __init__(self, team: dict[str, "Colleague"]):
+        self.team = team
+
+    def passes_on(self, task):  # is: unbounded recursion
+        who = ask(task).content
+        return self.team[who].passes_on(task) if who in self.team else who
+
+    def passes_on_to_someone_new(self, task, asked=frozenset()):  # is: unknown
+        who = ask(task).content
+        if who in self.team and who not in asked:
+            return self.team[who].passes_on_to_someone_new(task, asked | {who})
+        return who

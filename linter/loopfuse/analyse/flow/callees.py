@@ -15,6 +15,7 @@ from loopfuse.analyse.syntax import last_name, unwrapped, variables, walk, words
 from loopfuse.catalog import vocabulary
 
 _DEEPEST = 4
+_TINY = 5
 _SMALL = 25
 _LONGEST = 400
 MOST_OVERRIDES = 8
@@ -49,12 +50,13 @@ class _Traits(NamedTuple):
 
 def _traits(text: str) -> _Traits:
     lines = _COMPARISON.findall(text)
+    is_a_check = bool(lines) and "raise " in text and text.count("\n") <= _TINY
     return _Traits(
         frozenset(name for found in _UPDATED.findall(text) for name in found if name),
         frozenset(_ASSIGNED.findall(text)),
         frozenset(name for line in lines for name in _NAME.findall(line)),
         bool(_WAITS.search(text)) or any(_CLOCK.search(line) for line in lines),
-        any(words(line) & _COUNTS for line in lines) or "sleep(" in text or "exit(" in text,
+        any(words(line) & _COUNTS for line in lines) or is_a_check or "sleep(" in text or "exit(" in text,
         any(words(line) & vocabulary.LIMIT and words(line) & _STEPS for line in lines if "while " not in line),
     )
 

@@ -80,6 +80,8 @@ class CallBuilder(Builder):
             return made
         if owner and name in _CHANGES and not functions:
             return self.write(owner, call, call.args[-1] if call.args else None, following, context, _CHANGES[name])
+        if owner and name == "set" and not call.args and not call.keywords and not functions:  # an event
+            return self.write(owner, call, ast.copy_location(ast.Constant(True), call), following, context)
         if callees and not link:
             if effects.sleeps(call, scope):
                 return self.node("sleep", call, frame, following)
@@ -221,6 +223,8 @@ def _evaluated(node: ast.AST, optional: bool) -> Iterator[tuple[ast.expr, bool]]
     parts = children(node)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         parts[0] = node.func.value
+    elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+        parts.sort(key=lambda part: not isinstance(part, ast.comprehension))  # what it goes through comes first
     for index, part in enumerate(parts):
         yield from _evaluated(part, optional or (index > 0 and isinstance(node, ast.BoolOp | ast.IfExp)))
     if isinstance(node, ast.Call | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Attribute | ast.Subscript):

@@ -77,9 +77,7 @@ def _is_inner_header(analysis: Termination, gauge: Gauge) -> bool:
 def describe(analysis: Termination, gauge: Gauge) -> Limit:
     frame, written = gauge.test.frame, gauge.limit
     values = analysis.limit(gauge)
-    if gauge.trend.direction * (
-        1 if gauge.measure is getattr(gauge.test.syntax, "left", gauge.measure) else -1
-    ) < 0 and number(values) in (0, 1):
+    if gauge.heading < 0 and number(values) in (0, 1):
         written, values = gauge.measure, analysis.start(gauge)
     written = written or gauge.measure
     origin = next((value.origin for value in values if value.origin), None)

@@ -68,9 +68,11 @@ def _critical(
     region = runaway_without(set(closed))
     if region is None:
         return closed[0][0]
+    refills = {n for gauge in analysis.gauges if gauge.limit is None for n in gauge.trend.setbacks if n.change != "set"}
     for _ in range(_MOST_TRIALS):
+        through = [set(region.having("request")), refills.intersection(region.nodes)]
         # Only an edge that every runaway takes can be the limit, so each one found rules most of them out.
-        trip = [step for step in region.round_trip([lambda node: node.kind == "request"]) if step in others]
+        trip = [step for step in region.round_trip(each.__contains__ for each in through if each) if step in others]
         if not trip:
             break
         others = set(trip[1:])

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from loopfuse.analyse.flow import setbacks
 from loopfuse.analyse.flow.graph import Frame, Label, Node, prefixes
 from loopfuse.analyse.flow.taint import Taint
 from loopfuse.analyse.syntax import last_name, unwrapped, variable
@@ -66,6 +67,12 @@ class Gauge:
     limit: ast.expr | None  # None where the test is for empty or zero
     within: Label  # the edge taken before the limit is reached
     is_equality: bool = False
+
+    @property
+    def heading(self) -> int:
+        """The way that the measure moves, on whichever side of the test it is written."""
+        is_left = self.measure is getattr(self.test.syntax, "left", self.measure)
+        return self.trend.direction if is_left else -self.trend.direction
 
 
 def terms(node: ast.expr, frame: Frame, sign: int = 1, exact: bool = True) -> list[Term]:
@@ -124,8 +131,11 @@ def _skips_to_the_end(write: Node, direction: int, limit: ast.expr | None, test:
 class Measures:
     """The trends of variables when only some nodes of a graph can run."""
 
-    def __init__(self, nodes: Iterable[Node], taint: Taint, moves: dict[Node, Move | None]) -> None:
+    def __init__(
+        self, nodes: Iterable[Node], taint: Taint, moves: dict[Node, Move | None], ever_written: Container[str] = ()
+    ) -> None:
         self.taint = taint
+        self._ever_written = ever_written
         self.writes: dict[str, list[Node]] = defaultdict(list)
         for node in nodes:
             if node.kind == "write":
@@ -157,6 +167,9 @@ class Measures:
         if isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn) or isinstance(
             getattr(right, "value", 0), str | None
         ):
+            return None
+        writes = self.writes.get(frame.key(left) or "")
+        if writes and all(setbacks.stays_short(write, test) for write in writes):
             return None
         trend = self.sum(terms(left, frame) + terms(right, frame, -1))
         if not trend.direction and not trend.is_opaque:
@@ -229,7 +242,8 @@ class Measures:
         moving = {
             n: m for n, m in moves.items() if m.direction and (m.source == n.key or n.key in self._family(m.source))
         }
-        directions = {move.direction for move in moving.values()}
+        refunds = setbacks.refunds({node: move.direction * (move.size or 0) for node, move in moving.items()})
+        directions = {move.direction for node, move in moving.items() if node not in refunds}
         is_drained = any(node.change == "shrink" for node in moving)
         trend.direction = -1 if is_drained else directions.pop() if len(directions) == 1 else 0
         trend.is_opaque = bool(moving) and not trend.direction
@@ -239,6 +253,8 @@ class Measures:
                 trend.is_uneven |= not move.is_sure
             elif (
                 node.in_handler
+                or node in refunds
+                or setbacks.puts_back(node, self.writes, self.taint)
                 or self.taint.in_expression(node.value, node.frame)
                 or self.taint.follows_a_request(node)
             ):
@@ -279,7 +295,8 @@ class Measures:
             isinstance(node.value, ast.BinOp) and isinstance(getattr(node.value.right, "value", None), int)
             for node in computed
         )
-        trend.is_models = not is_position and any(self.taint.holds(key) for key in trend.keys)
+        is_settled = not writes and not replaced and all(key in self._ever_written for key in trend.keys)
+        trend.is_models = not is_position and not is_settled and any(self.taint.holds(key) for key in trend.keys)
         if len(computed) == 1 and computed[0].change == "set" and computed[0].value and not trend.is_opaque:
             source = self.sum(terms(computed[0].value, computed[0].frame))
             if source.by_clock:
@@ -313,7 +330,7 @@ class Measures:
     def _move(self, node: Node) -> Move | None:
         key, value, frame = node.key, node.value, node.frame
         if node.change in ("grow", "shrink"):
-            return Move(1 if node.change == "grow" else -1, key, 1)
+            return Move(1 if node.change == "grow" else -1, key, 1, not setbacks.may_be_a_duplicate(node, self.taint))
         if value is None or node.change == "other":
             return None
         if node.change == "scale":

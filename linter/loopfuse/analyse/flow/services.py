@@ -7,6 +7,7 @@ import ast
 from loopfuse.analyse.flow.doubts import Doubt
 from loopfuse.analyse.flow.graph import Label, Node, plain
 from loopfuse.analyse.flow.measures import Gauge
+from loopfuse.analyse.flow.memory import keeps_a_transcript
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.suspects import named
 from loopfuse.analyse.flow.termination import Termination
@@ -51,7 +52,7 @@ class Service:
             return None
         tests = [node for node in self.exits if node.kind in ("test", "iterate")]
         runs_on = all(named(node.syntax) & vocabulary.STOP_FLAG for node in tests)
-        return (self._pace() if runs_on else None) or self._distance(reach)
+        return (self._pace(reach) if runs_on else None) or self._distance(reach)
 
     def _prompt(self) -> Node | None:
         """A wait in the loop itself whose answer is sent to the model."""
@@ -73,7 +74,7 @@ class Service:
         is_given = any(taint.in_expression(given, caller) for call, caller in calls for given in arguments(call))
         return node.kind == "request" or (node.kind != "wait" and (taint.decides(node) or is_given))
 
-    def _pace(self) -> Doubt | None:
+    def _pace(self, reach: Reach) -> Doubt | None:
         region, analysis = self.runaway, self.analysis
         fetches = [node for node in region.having("call", "join") if self._fetches_work(node)]
         if fetches and not region.cycles(lambda node, _: node not in fetches) and not self._feeds_itself():
@@ -86,7 +87,10 @@ class Service:
             if not ((has_a_cap or self._feeds_itself()) and all(map(_is_short, sleeps))):
                 return _paced(sleeps[0], "It runs on a schedule, and nothing that the model says keeps it going.")
         yields = [node for node in region.having("yield") if node.frame.depth == 0]
-        if yields and not self._feeds_itself():
+        links = (
+            reach.link(n.syntax, n.frame.scope) for n in region.having("request", "join") if type(n.syntax) is ast.Call
+        )
+        if yields and not self._feeds_itself() and not any(link and keeps_a_transcript(reach, link) for link in links):
             return _paced(yields[0], "It is an endless generator, which makes an item only when its consumer asks.")
         return None
 

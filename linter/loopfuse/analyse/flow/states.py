@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ _STATES_FOR_A_NODE = 16
 _SOME_LIMIT = Value(7)
 Facts = frozenset[tuple[str, Any]]
 _NOTHING: Facts = frozenset()
+_EQUALITIES = (ast.Is, ast.Eq, ast.IsNot, ast.NotEq)
 
 
 class Fact(Enum):
@@ -34,12 +36,22 @@ class Fact(Enum):
     NOT_NONE = "not None"
 
 
+@dataclass(frozen=True, slots=True)
+class Unequal:
+    """The fact that a variable is anything but one constant."""
+
+    constant: Any
+
+
 class FlagTest(NamedTuple):
     key: str
     operator: type[ast.cmpop] | None  # None for a test of truth
     constant: Any = None
 
     def outcome(self, fact: Any) -> bool | None:
+        if isinstance(fact, Unequal):
+            is_same = self.operator in _EQUALITIES and self.constant == fact.constant
+            return self.operator in (ast.IsNot, ast.NotEq) if is_same else None
         if not isinstance(fact, Fact):
             try:
                 return bool(OPERATORS[self.operator](fact, self.constant) if self.operator else fact)
@@ -47,7 +59,7 @@ class FlagTest(NamedTuple):
                 return None
         if self.operator is None:
             return None if fact is Fact.NOT_NONE else fact is Fact.TRUE
-        if self.operator in (ast.Is, ast.Eq, ast.IsNot, ast.NotEq):
+        if self.operator in _EQUALITIES:
             differs = self.constant is None if fact is Fact.NOT_NONE else bool(self.constant) != (fact is Fact.TRUE)
             return self.operator in (ast.IsNot, ast.NotEq) if differs else None
         return None
@@ -56,10 +68,10 @@ class FlagTest(NamedTuple):
         """What a variable is known to be once the test came out this way, or `...`."""
         if self.operator is None:
             return Fact.TRUE if outcome else Fact.FALSE
-        if self.operator in (ast.Is, ast.Eq, ast.IsNot, ast.NotEq):
+        if self.operator in _EQUALITIES:
             if outcome == (self.operator in (ast.Is, ast.Eq)):
                 return self.constant
-            return Fact.NOT_NONE if self.constant is None else ...
+            return Fact.NOT_NONE if self.constant is None else Unequal(self.constant)
         return ...
 
 
@@ -76,6 +88,7 @@ class States:
         self._assigned: set[str] = set()
         self._ahead = shortcuts(graph, taint)
         self._tests = {node: test for node in graph.nodes if node not in self._ahead and (test := _flag_test(node))}
+        self._compared = Counter((t.key, t.constant) for node, t in self._tests.items() if node.frame.depth == 0)
         self._constants = {node: _constant(node) for node in graph.nodes if node.kind == "write"}
         self._decided: dict[Node, bool | None] = {}
         self._tracked = self._worth_tracking()
@@ -194,7 +207,10 @@ class States:
         for target, label in node.edges:
             outcome, after = label == "true", facts
             if answer is None and test and test.key in self._tracked and (fact := test.learnt(outcome)) is not ...:
-                vaguer = known and fact is Fact.NOT_NONE
+                if isinstance(fact, Unequal):  # of use only where the same comparison is made again
+                    vaguer = bool(known) or self._compared[test.key, test.constant] < 2
+                else:
+                    vaguer = bool(known and fact is Fact.NOT_NONE and not isinstance(known[1], Unequal))
                 after = facts if vaguer else (facts - {known}) | {(test.key, fact)}
             if answer in (None, outcome):
                 found.append((target, label, after))
@@ -320,6 +336,8 @@ def _flag_test(node: Node) -> FlagTest | None:
             comparators=[ast.Constant(value=0)],
         ):
             return FlagTest(name, None) if (name := key(sized)) else None
+        case ast.Call(func=ast.Attribute(value=event, attr="is_set"), args=[]):
+            return FlagTest(name, None) if (name := key(event)) else None
         case ast.Compare(left=left, ops=[operator], comparators=[right]):
             parts = getattr(right, "elts", None)
             constant = _literal(right) if parts is None else tuple(map(_literal, parts))

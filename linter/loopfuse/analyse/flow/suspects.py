@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 
-from loopfuse.analyse.flow.graph import Node, plain, prefixes
+from loopfuse.analyse.flow.graph import Frame, Node, plain, prefixes
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.syntax import contains, last_name, source, spelling, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
+from loopfuse.index import questions
 
 _ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _COUNTS = vocabulary.COUNTER | vocabulary.MONEY | {"total", "used", "budget"}
@@ -35,6 +37,8 @@ class Suspects:
 
     def may_limit(self, node: Node) -> bool:
         if node.kind == "test":
+            if node.frame.depth == 0 and self._counts_indirectly(node):
+                return True
             is_open = node not in self.understood and self.analysis.states.decided(node) is None
             return is_open and (node in self.past_a_limit or self._is_obscure_test(node))
         if node.kind == "iterate":
@@ -49,6 +53,50 @@ class Suspects:
             return True
         checks = called & vocabulary.ENFORCES and called & (vocabulary.LIMIT | vocabulary.EXHAUSTED)
         return bool(checks and not called & {"rate", *vocabulary.ONE_REQUEST})
+
+    def _counts_indirectly(self, node: Node) -> bool:
+        """Whether a test limits a count that no variable keeps from one pass to the next."""
+        test, frame = node.syntax, node.frame
+        if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], _ORDERED):
+            return False
+        sides = [test.left, test.comparators[0]]
+        found = any(
+            self._is_walked_length(side, frame) or self._is_tally(side, frame) or self._travels(side, frame)
+            for side in sides
+        )
+        return found and self.analysis.states.decided(node) is None
+
+    def _is_walked_length(self, side: ast.expr, frame: Frame) -> bool:
+        """Whether it is the length of the list that a `for` goes through, which keeps the items that are done."""
+        walked = getattr(self.analysis.graph.site, "iter", None)
+        match side:
+            case ast.Call(func=ast.Name(id="len"), args=[sized]) if walked:
+                return frame.key(sized) in frame.reads(walked)
+        return False
+
+    def _is_tally(self, side: ast.expr, frame: Frame) -> bool:
+        """Whether it counts some of the items of a collection that outlives the pass, such as a transcript."""
+        for value in [side, *(write.value for write in self.writes.get(frame.key(side) or "", ()))]:
+            match value:
+                case ast.Call(func=ast.Name(id="sum" | "len"), args=[ast.GeneratorExp() | ast.ListComp() as items]):
+                    keys = (key for read in frame.reads(items.generators[0].iter) for key in prefixes(read))
+                    return not any(
+                        write.change in ("set", "other") for key in keys for write in self.writes.get(key, ())
+                    )
+        return False
+
+    def _travels(self, side: ast.expr, frame: Frame) -> bool:
+        """Whether it is a depth that each item of a work list hands, one further on, to the items that it adds."""
+        key = frame.key(side)
+        if not any(write.change == "other" for write in self.writes.get(key or "", ())):
+            return False
+        added = (w for writes in self.writes.values() for w in writes if w.change in ("grow", "extend", "add"))
+        return any(
+            isinstance(part, ast.BinOp) and isinstance(part.right, ast.Constant) and frame.key(part.left) == key
+            for write in added
+            if write.value and write.frame is frame
+            for part in ast.walk(write.value)
+        )
 
     def _past_a_limit(self) -> set[Node]:
         """What runs in the branch that is taken once a limit is reached, which may well end the cycle."""
@@ -87,6 +135,8 @@ class Suspects:
         if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
             return self._is_obscure_count(node, [syntax.left, syntax.comparators[0]])
         if is_own and ((node in self.opaque and self._is_walked(node)) or self._consults_visited(node)):
+            return True
+        if _is_set_by_a_timer(node):
             return True
         called = words(spelling(syntax))
         if is_own and isinstance(syntax, ast.Call) and words(node.called) & vocabulary.RECOVERS:
@@ -200,6 +250,14 @@ class Suspects:
                     calls = (last_name(part) for part in ast.walk(write.value) if isinstance(part, ast.Call))
                     found |= words(" ".join(calls)) | words(plain(key)) & vocabulary.PAGING
         return bool(found & (vocabulary.FETCH | vocabulary.PAGING)) and not found & vocabulary.STOP_FLAG
+
+
+def _is_set_by_a_timer(test: Node) -> bool:
+    match test.syntax:
+        case ast.Call(func=ast.Attribute(value=event, attr="is_set")):
+            timer = rf"(Timer|call_later|call_at)\(.*\b{re.escape(last_name(event))}\.set\b"
+            return test.frame.scope.module.ask(questions.matches, timer)
+    return False
 
 
 def _takes_next(node: Node) -> bool:

@@ -49,8 +49,13 @@ class Termination:
     @cached_property
     def gauges(self) -> list[Gauge]:
         """Every test that has a moving or obscure side, whether or not the defaults let it run."""
+        return [gauge for gauge in self._all_gauges if not gauge.trend.is_models]
+
+    @cached_property
+    def _all_gauges(self) -> list[Gauge]:
+        """Also those whose limit the model sets, such as a plan's length: it holds wherever it is not set again."""
         found = (self.measures.gauge(node) for node in reversed(self.graph.nodes) if node.kind == "test")
-        return [gauge for gauge in found if gauge and not gauge.trend.is_models and not self._works_it_off(gauge)]
+        return [gauge for gauge in found if gauge and not self._works_it_off(gauge)]
 
     def _works_it_off(self, gauge: Gauge) -> bool:
         """Whether a test heads an inner loop that runs while a measure is over its limit, as trimming does."""
@@ -78,10 +83,10 @@ class Termination:
         return next(filter(None, map(self._uncovered, regions)), None)
 
     def _uncovered(self, region: Region) -> Region | None:
-        candidates = [gauge.test for gauge in self.gauges if gauge.test in region.nodes]
+        candidates = [gauge.test for gauge in self._all_gauges if gauge.test in region.nodes]
         if not candidates:
             return region
-        measures, labels = Measures(region.nodes, self.taint, self.moves), region.labels()
+        measures, labels = Measures(region.nodes, self.taint, self.moves, self.measures.writes), region.labels()
         found = filter(None, map(measures.gauge, candidates))
         usable = [gauge for gauge in found if gauge.within in labels[gauge.test] and self._holds(gauge, labels)]
         if not usable:
@@ -187,7 +192,7 @@ class Termination:
         assert isinstance(test, ast.expr)
         fixed = [read for _, read in variables(test) if gauge.test.frame.key(read) not in gauge.trend.keys]
         candidates = [(each, reader.value(each)) for each in ([gauge.limit] if gauge.limit else []) + fixed]
-        counts_down = gauge.trend.direction < 0 and number(self.limit(gauge)) in (0, 1) and not gauge.trend.by_clock
+        counts_down = gauge.heading < 0 and number(self.limit(gauge)) in (0, 1) and not gauge.trend.by_clock
         if counts_down:
             candidates = [(gauge.measure, self.start(gauge))]
         for setting, values in candidates if by_guard else candidates[:1]:

@@ -11,6 +11,7 @@ from loopfuse.analyse.flow.buried import buried_limit
 from loopfuse.analyse.flow.callees import Callees
 from loopfuse.analyse.flow.graph import Graph, Label, Node, plain
 from loopfuse.analyse.flow.measures import Gauge
+from loopfuse.analyse.flow.memory import keeps_a_transcript
 from loopfuse.analyse.flow.passes import most_passes
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.services import Service
@@ -154,7 +155,8 @@ class Judge:
             lambda node, label: label not in ("raise", "unlikely") and not isinstance(node.syntax, ast.Raise)
         )
         if regions and not succeeding:
-            return "retry"
+            jumps = (node.syntax for region in regions for node in region.having("jump"))
+            return "agent" if any(map(_catches_a_next_step, jumps)) else "retry"
         # The same request, sent again because its answer would not do.
         own = [node for node in analysis.graph.nodes if node.frame.depth == 0]
         asked = [
@@ -172,15 +174,21 @@ class Judge:
             )
         )
         # A helper that is handed the transcript may well add to it.
-        is_handed = words(" ".join(map(plain, inputs))) & vocabulary.TRANSCRIPT and not all(
-            map(self._is_request, asked)
-        )
+        is_handed = bool(
+            words(" ".join(map(plain, inputs))) & vocabulary.TRANSCRIPT and not all(map(self._is_request, asked))
+        ) or any(keeps_a_transcript(self.reach, link) for call in asked if (link := self.reach.link(call, frame.scope)))
         same = (
             bool(inputs)
             and not inputs & analysis.states.written
             and not (is_handed and not named & {"json", "parse", "valid", "validate"})
         )
         return "retry" if same and named & vocabulary.CHECKING and not named & vocabulary.ACTING else "agent"
+
+
+def _catches_a_next_step(node: ast.AST) -> bool:
+    """Whether a handler is for an exception that is no failure, such as `ToolCallRequested`."""
+    caught = words(source(node.type, 200)) if isinstance(node, ast.ExceptHandler) and node.type else frozenset()
+    return bool(caught & (vocabulary.ACTING | {"continue", "handoff"})) and not caught & vocabulary.FAILURE
 
 
 _FLAGS = "Each way round sets a flag that closes it."
