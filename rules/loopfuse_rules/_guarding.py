@@ -74,7 +74,7 @@ def _poll(cycle: Cycle, usual: Limits) -> Arguments:
     hours = max(ceil(usual.seconds / HOUR), ceil(window * 1.25 / HOUR))
     own = _own(cycle, "seconds")
     arguments = {"seconds": _above(own, hours * HOUR) if own or hours == 1 else f"{hours} * {HOUR}"}
-    if cycle.job and cycle.job.cancel and cycle.shape != "recursion":
+    if cycle.job and cycle.job.cancel:
         arguments["cancel"] = f"lambda: {cycle.job.cancel}"
     return arguments
 
@@ -85,7 +85,10 @@ def _goal(cycle: Cycle, usual: Limits) -> Arguments:
     counts_items = cycle.repeats == "retry" or "len(" in remaining
     caps = [limit for limit in _own(cycle, "steps") if not (counts_items and limit.expression in remaining)]
     allowance = usual.attempts if cycle.repeats == "retry" else usual.steps
-    return {"remaining": f"lambda: {remaining}", "stall_steps": _above(caps, allowance)}
+    stall = _above(caps, allowance)
+    if cycle.repeats == "agent" and re.fullmatch(r"len\([\w.]+\)", remaining):
+        stall += f" + {usual.attempts} * {remaining}"  # every item may go to the back of the list a few times
+    return {"remaining": f"lambda: {remaining}", "stall_steps": stall}
 
 
 def _recursion(cycle: Cycle, usual: Limits) -> tuple[Guard, ...]:
@@ -101,7 +104,7 @@ def _recursion(cycle: Cycle, usual: Limits) -> tuple[Guard, ...]:
         # Each lap of the cycle may go through every member.
         laps = sum(limit.value or 0 for limit in _own(cycle, "steps"))
         arguments = {"steps": number(depth + laps * len(members)), "tokens": number(usual.tokens)}
-    if any(map(_is_named, _own(cycle))):  # it may be a parameter, which a decorator cannot see
+    if "cancel" in arguments or any(map(_is_named, _own(cycle))):  # a decorator cannot see the parameters
         return (Guard(cycle.place, "body", "recursion", tuple(arguments.items()), name=cycle.scope),)
     return tuple(
         Guard(member, "function", "recursion", tuple(arguments.items()), name=cycle.scope) for member in members
