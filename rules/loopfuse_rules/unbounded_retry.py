@@ -32,7 +32,8 @@ with _loopfuse.retry("ask", attempts=6) as fuse:
 ```
 
 A loop that works through many items, and stays on one when it fails, gets a guard that counts only the passes since
-it last got further.
+it last got further. A decorator over a loop that is itself being fixed also gets a guard above it, so that it cannot
+restart a halted run.
 """
 
 from collections.abc import Iterator

@@ -1,10 +1,12 @@
 """What a `for` loop runs over, and whether that can run out."""
 
 import ast
+import re
 from typing import Literal, NamedTuple
 
 from loopfuse.analyse.reader import Reader
-from loopfuse.analyse.syntax import contains, keyword, last_name, source, variable, variables, words
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.syntax import contains, keyword, last_name, source, variable, variables, walk, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.values import number, truth
 from loopfuse.catalog import python, waiting
@@ -13,6 +15,8 @@ from loopfuse.index import questions
 For = ast.For | ast.AsyncFor
 _WRAPPERS = frozenset({"enumerate", "tqdm", "reversed", "track"})
 _ENDLESS = frozenset(path.rpartition(".")[2] for path in waiting.ENDLESS_ITERATORS)
+_YIELDS_FOR_EVER = re.compile(r"(?s)while True:.*yield")
+_ARITHMETIC = ("min", "max", "pow", "random", "uniform")
 
 
 class Iterated(NamedTuple):
@@ -34,6 +38,9 @@ def iterated(loop: For, reader: Reader) -> Iterated:
             return Iterated("sliced", node, node.args[1])
         if waiting.ENDLESS_ITERATORS.intersection(paths) and not (name == "repeat" and len(node.args) > 1):
             return Iterated("endless", node, None, choice)
+        called = () if paths else reader.inference.callees(node, reader.scope).functions
+        if len(called) == 1 and _computes_for_ever(called[0].scope):
+            return Iterated("endless", node, None, choice)
         if name == "iter" and len(node.args) == 2:
             return Iterated("outside" if words(source(node)) & {"input", "get", "readline"} else "endless", node)
     if words(name) & waiting.ENDLESS_SOURCES and not _is_refilled(node, loop, reader):
@@ -43,6 +50,17 @@ def iterated(loop: For, reader: Reader) -> Iterated:
     if is_entered or name in ("Retrying", "AsyncRetrying", "retry_context"):
         return Iterated("retrier", node)
     return Iterated("refilled" if _is_refilled(node, loop, reader) else "collection", node)
+
+
+def _computes_for_ever(function: Scope) -> bool:
+    """Whether it is a generator with no way to end and nothing to wait for, as one of backoff delays is."""
+    if not _YIELDS_FOR_EVER.search(function.text):
+        return False
+    parts = list(walk(function.body[-1]))
+    leaves = any(isinstance(part, ast.Break | ast.Return | ast.Raise | ast.Assert | ast.Await) for part in parts)
+    is_pure = all(last_name(part) in _ARITHMETIC for part in parts if isinstance(part, ast.Call))
+    is_endless = isinstance(last := function.body[-1], ast.While) and getattr(last.test, "value", None) is True
+    return is_endless and is_pure and not leaves
 
 
 def _unwrapped(node: ast.expr, reader: Reader) -> tuple[ast.expr, ast.expr | None]:

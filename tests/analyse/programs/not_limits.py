@@ -340,3 +340,17 @@ def steps_by_exception():
             return raises_for_a_tool()
         except ToolRequested:
             pass
+
+
+def endless_delays(delay=1):
+    while True:
+        yield delay
+        delay = min(delay * 2, 60)
+
+
+def retries_for_each_delay():
+    for delay in endless_delays():  # is: unbounded retry
+        try:
+            return ask()
+        except Exception:
+            time.sleep(delay)

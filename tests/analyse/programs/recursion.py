@@ -162,3 +162,10 @@ class Colleague:
         if who in self.team and who not in asked:
             return self.team[who].passes_on_to_someone_new(task, asked | {who})
         return who
+
+
+def keeps_its_path_in_a_tuple(task, path=()):  # is: bounded
+    if len(path) > 4:
+        return task
+    reply = ask(task)
+    return keeps_its_path_in_a_tuple(reply.content, (*path, task)) if reply.tool_calls else reply

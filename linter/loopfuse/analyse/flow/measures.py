@@ -348,7 +348,9 @@ class Measures:
                 return None if keeps_a_window or (source != key and source not in self.writes) else Move(-1, source)
             case ast.BinOp(op=ast.Mult(), left=left, right=right) if key in (frame.key(left), frame.key(right)):
                 return self._scaled(key, right if frame.key(left) == key else left, frame)
-            case ast.List(elts=[ast.Starred(value=whole), *_]) if frame.key(whole) == key:
+            case ast.List(elts=items) | ast.Tuple(elts=items) if any(
+                isinstance(item, ast.Starred) and frame.key(item.value) == key for item in items
+            ):
                 return Move(1, key, _length(value), bool(_length(value)))
             case ast.BinOp(op=ast.Add() | ast.Sub()):
                 parts = terms(value, frame)
