@@ -86,7 +86,7 @@ def _goal(cycle: Cycle, usual: Limits) -> Arguments:
     caps = [limit for limit in _own(cycle, "steps") if not (counts_items and limit.expression in remaining)]
     allowance = usual.attempts if cycle.repeats == "retry" else usual.steps
     stall = _above(caps, allowance)
-    if cycle.repeats == "agent" and re.fullmatch(r"len\([\w.]+\)", remaining):
+    if cycle.requeues and cycle.repeats == "agent":
         stall += f" + {usual.attempts} * {remaining}"  # every item may go to the back of the list a few times
     return {"remaining": f"lambda: {remaining}", "stall_steps": stall}
 

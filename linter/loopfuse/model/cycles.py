@@ -51,6 +51,7 @@ class Cycle:
     members: tuple[Place, ...] = ()  # every `def` of a recursive cycle
     waits: tuple[Place, ...] = ()  # the calls in its body at which some passes, but not all, wait for outside work
     remaining: str | None = None  # code for the work left, which only good passes reduce, such as `n - len(rows)`
+    requeues: bool = False  # an item of its work list can go back on the list
     job: Job | None = None
     library: str = ""  # the framework or retry library that does the looping
     native_fix: tuple[Edit, ...] = ()  # sets that library's own limit, where that really bounds it

@@ -30,7 +30,7 @@ def puts_back(node: Node, writes: Mapping[str, list[Node]], taint: Taint) -> boo
     """Whether the item just taken from a work list returns to it because of what the model said."""
     frame = node.frame
     item = frame.key(node.value) if node.change == "grow" and node.value else None
-    sources = [write.value for write in writes.get(item or "", ())]
+    sources = [write.value for write in writes.get(item or "", ()) if write.change == "set"]
     match sources:
         case [ast.Call(func=ast.Attribute(value=owner, attr=name))] if name in python.SHRINKS:
             branches = (each for each in walk(frame.scope.node) if isinstance(each, ast.If))

@@ -15,6 +15,7 @@ from loopfuse.analyse.flow.memory import keeps_a_transcript
 from loopfuse.analyse.flow.passes import most_passes
 from loopfuse.analyse.flow.regions import Region
 from loopfuse.analyse.flow.services import Service
+from loopfuse.analyse.flow.setbacks import puts_back
 from loopfuse.analyse.flow.termination import GaveUp, Keep, Termination
 from loopfuse.analyse.syntax import arguments, source, words
 from loopfuse.catalog import vocabulary
@@ -91,6 +92,7 @@ class Judge:
             cycle,
             waits=diagnosis.new_requests(self.analysis),
             remaining=diagnosis.work_left(self.analysis, limits),
+            requeues=any(puts_back(node, analysis.measures.writes, analysis.taint) for node in region.having("write")),
             other_limits=diagnosis.other_limits(self.analysis, limits, cycle.limit),
         )
 
