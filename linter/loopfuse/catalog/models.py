@@ -138,7 +138,7 @@ ENDING_METHODS = "converse converse_stream invoke_model invoke_model_with_respon
 ENDING_METHODS += " create acreate parse edit generate_content generate_content_async generate_content_stream"
 ENDING_METHODS += " complete_async create_chat_completion submit_tool_outputs acompletion embed"
 # Names whose objects are called directly, and so have no method for a search to find.
-CALLABLE_MODELS = "llm lm Predict ChainOfThought ReAct pipeline Llama LLMChain Agent"
+CALLABLE_MODELS = names("llm lm Predict ChainOfThought ReAct pipeline Llama LLMChain Agent")
 # Other services have `messages.create` too, so it needs one of these arguments.
 MESSAGE_ARGUMENTS = frozenset({"model", "max_tokens", "messages", None})
 
@@ -226,4 +226,4 @@ JOB_METHODS = """retrieve get retrieve_batch aretrieve_batch get_model_invocatio
 HTTP_JOB = JobApi("job", "", DAY, None)
 
 # The names that may be a request whatever the project imports.
-REQUEST_WORDS = MODEL_VERBS | HTTP_SENDS | names(f"{JOB_METHODS} {ENDING_METHODS} {CALLABLE_MODELS}")
+REQUEST_WORDS = MODEL_VERBS | HTTP_SENDS | CALLABLE_MODELS | names(f"{JOB_METHODS} {ENDING_METHODS}")

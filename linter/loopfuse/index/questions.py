@@ -43,12 +43,13 @@ def declares(before: str) -> bool:
     return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
 
 
-def occurrences(summary: Summary, word: str) -> Iterator[Hit]:
-    """Each use of a word outside a docstring or comment."""
+def occurrences(summary: Summary, word: str, prefix: str = "") -> Iterator[Hit]:
+    """Each use of a word, straight after `prefix`, outside a docstring or comment."""
     text, docstrings = summary.text, summary.docstrings
-    line, counted, at = 1, 0, text.find(word)
+    sought = prefix + word
+    line, counted, at = 1, 0, text.find(sought)
     while at >= 0:
-        after = at + len(word)
+        at, after = at + len(prefix), at + len(sought)
         if text[at - 1 : at] not in _IN_WORDS and text[after : after + 1] not in _IN_WORDS:
             line += text.count("\n", counted, at)
             counted = at
@@ -56,7 +57,7 @@ def occurrences(summary: Summary, word: str) -> Iterator[Hit]:
             before = text[max(text.rfind("\n", 0, at) + 1, at - 200) : at].lstrip()
             if (index < 0 or docstrings[index][1] < line) and not ("#" in before and _COMMENT.match(before)):
                 yield Hit(line, before, text[after : after + 200].partition("\n")[0])
-        at = text.find(word, after)
+        at = text.find(sought, after)
 
 
 @question
@@ -91,7 +92,7 @@ def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
     imported = _imported_names(summary) if kind == "global" else set()
     is_visible = kind != "global" or name in imported or "*" in imported or name in summary.outline
     found = []
-    for line, before, after in occurrences(summary, name):
+    for line, before, after in occurrences(summary, name, "." if kind == "attribute" else ""):
         if before.endswith("."):
             owner = before[len(before[:-1].rstrip(_WORD_CHARACTERS)) : -1]
             is_library = owner in sys.stdlib_module_names and (owner, ()) in summary.imports

@@ -46,7 +46,12 @@ _HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
 @question
 def library_methods(summary: Summary) -> frozenset[str]:
     """The names of the requests of the libraries that a file imports."""
-    return frozenset(method for name, _ in summary.imports for method in _methods_of(name))
+    return frozenset(method for name, _ in summary.imports for method in _methods_of(_package(name)))
+
+
+def _package(module: str) -> str:
+    """A module's package, which in a shared namespace has two names."""
+    return ".".join(module.split(".")[: 2 if module.startswith(("google.", "azure.")) else 1])
 
 
 @cache
@@ -67,18 +72,22 @@ def seeds(summary: Summary, names: frozenset[str], model_calls: tuple[str, ...])
     for pattern in model_calls:
         found |= set(fnmatch.filter(summary.words, pattern.rpartition(".")[2]))
     renamed = [new for old, new in summary.renames if old in found]
-    return [Hit(line, after=name) for name in [*sorted(found), *renamed] for line in _lines(summary, name)]
+    imported = {name for _, taken in summary.imports for name in taken}.union(renamed)
+    return [
+        Hit(line, after=name)
+        for name in [*sorted(found), *renamed]
+        for line in _lines(summary, name, name in imported or "*" in imported)
+    ]
 
 
-def _lines(summary: Summary, name: str) -> Iterator[int]:
+def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
     owners = _ONLY_AFTER.get(name)
     if name == "get" and _may_poll_over_http(summary):
         owners = (*_ONLY_AFTER[name], *_HTTP_CLIENTS)
     if owners and not any(owner + name in summary.text for owner in owners):
         return
-    is_imported = any(name in taken or "*" in taken for _, taken in summary.imports)
-    is_imported = is_imported or any(name == new for _, new in summary.renames)
-    for line, before, after in occurrences(summary, name):
+    may_be_bare = is_imported or name in models.CALLABLE_MODELS
+    for line, before, after in occurrences(summary, name, "" if may_be_bare and not owners else "."):
         if before.endswith("."):
             plausible = before.endswith(owners) if owners else not before.endswith(_UNRELATED)
             if plausible and after[:1] in "(,)":

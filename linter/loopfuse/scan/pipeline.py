@@ -157,7 +157,7 @@ class _Run:
         return [sorted(summary.path for summary in group) for group in connected(summaries)]
 
     def analyse(self, groups: Groups, reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
-        groups = sorted(groups, key=self.size, reverse=True)
+        groups = self.in_order(groups)
         tasks = [{path: self.indexed[path].summary for path in group} for group in groups]
         function = partial(analyse, reader, self.settings)
         sizes = list(map(self.size, groups))
@@ -165,13 +165,20 @@ class _Run:
         done, total = 0, sum(map(len, groups))
         progress("Analysing", done, total)
         # The largest takes as long in a worker as here.
-        for task, result in self.workers.map(function, tasks, sum(sizes[1:]) > _WORTH_WORKERS):
+        for task, result in self.workers.map(function, tasks, sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS):
             result = result or self.without_killers(function, task)
             self.failures += result.failures
             done += len(task)
             progress("Analysing", done, total)
             yield list(task), result
         self.own_up([next(iter(task)) for task in self.workers.interrupted])
+
+    def in_order(self, groups: Groups) -> Groups:
+        """The largest first, unless each worker can end on a like one: what its last task leaves is never freed."""
+        groups = sorted(groups, key=self.size, reverse=True)
+        last = groups[: self.workers.jobs]
+        are_alike = len(last) > 1 and 2 * self.size(last[-1]) > self.size(last[0])
+        return groups[len(last) :] + last if are_alike else groups
 
     def without_killers(self, function: Callable[[Group], Analysed], group: Group) -> Analysed:
         """Analyse a group that killed its worker, after finding by bisection which files make it do so."""

@@ -111,7 +111,11 @@ def _run(analysis: Termination, counters: list[_Counter]) -> int | None:
     heads: set[tuple[int, Counters]] = {(0, tuple(counter.initial for counter in counters))}
     passes = work = level = 0
     is_recursion = analysis.graph.site is None
+    earlier: list[set[tuple[int, Counters]]] = []
     while heads:
+        if heads in earlier:
+            return None  # what ends it is not among the counters
+        earlier = [*earlier[-3:], heads]
         # One pass that makes a request, with any idle passes before it.
         pending = [(state, values, False) for state, values in heads]
         seen, heads, asked_at_all = set(pending), set(), False
