@@ -175,3 +175,11 @@ def test_a_folder_that_cannot_be_listed_is_not_passed_over(project, monkeypatch)
 def test_inputs():
     assert all(map(is_input, ["a/b.py", "a/uv.lock", "requirements/dev.txt", ".gitignore", "x-1.dist-info/METADATA"]))
     assert not any(map(is_input, ["README.md", "a/notes.txt", "yarn.lock"]))
+
+
+def test_what_git_tracks_is_checked_although_a_pattern_matches_it(project):
+    git(project, "init", "-q")
+    write(project, {".gitignore": "paper*\nlib/\n"})
+    touch(project, "main.py", "papersolver.py", "paper_draft.py", "lib/kept.py", "lib/built.py", "lib/old.py")
+    git(project, "add", "--force", "papersolver.py", "lib/kept.py", "lib/old.py")
+    assert find(".", exclude=("old.py",)).checked == ("lib/kept.py", "main.py", "papersolver.py")

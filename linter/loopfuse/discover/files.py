@@ -100,6 +100,10 @@ class _Search:
         self.checked.update(entry.path for entry in entries if not entry.skipped)
         self.skipped.update(entry for entry in entries if entry.skipped)
         self.viewed.add(folder)
+        ignored = tuple(entry.path for entry in entries if entry.skipped == walk.IGNORED)
+        if ignored and any((above / ".git").exists() for above in folders):
+            tracked = walk.tracked_despite_ignore_files(folder)
+            self.checked.update(path for path in tracked if path.startswith(ignored) and not self.forced_out(path))
         self.view_project(folders)
 
     def chain(self, folder: Path) -> tuple[list[Path], tuple[Filter, ...]]:

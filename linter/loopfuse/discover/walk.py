@@ -69,6 +69,20 @@ def is_ignored(path: str, ignores: tuple[Filter, ...]) -> bool:
     return False
 
 
+def tracked_despite_ignore_files(folder: Path) -> list[str]:
+    """The sources that match a pattern but are committed or staged, which git does not ignore."""
+    import subprocess
+
+    # A repository's own settings could name a program to run as its monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+    try:
+        listed = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL).stdout
+    except FileNotFoundError:
+        return []
+    paths = (str(folder / name) for name in os.fsdecode(listed).split("\0"))
+    return [path for path in paths if path.lower().endswith(SUFFIXES) and os.path.isfile(path)]
+
+
 def is_environment(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
