@@ -141,7 +141,9 @@ def stores(summary: Summary, attribute: str) -> Hits:
 def sets_from_outside(summary: Summary, attribute: str) -> bool:
     """Whether an attribute is assigned on some object other than `self`."""
     lines = summary.text.split("\n") if attribute in summary.stores else []
-    return any(f"self.{attribute}" not in lines[at - 1].partition("=")[0] for at in summary.stores.get(attribute, ()))
+    on_self = rf"\bself\.{attribute}\b[^=(]*(=(?!=)|$)"
+    found = (lines[at - 1] for at in summary.stores.get(attribute, ()))
+    return not all(re.match(rf"\s*(def .*: *)?[^=]*{on_self}", line) for line in found)
 
 
 @question

@@ -250,3 +250,15 @@ def one_caller_takes_the_default(max_steps=sys.maxsize):
 
 one_caller_takes_the_default()
 one_caller_takes_the_default(500)
+
+
+class OnOneLine:
+    def __init__(self, again=False): self.again = again
+
+    def run(self):
+        while True:  # is: bounded 1
+            try:
+                return ask()
+            except Exception:
+                if not self.again:
+                    raise
