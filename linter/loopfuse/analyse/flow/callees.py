@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from loopfuse.analyse.flow.graph import Node
+from loopfuse.analyse.flow.regions import reachable
 from loopfuse.analyse.reach import Reach
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name, unwrapped, variables, walk, words
@@ -149,12 +150,7 @@ class Callees:
             is_check = function in near and not self.reach.reaches(function) and found.checks
             if found.matters or (found.limits_steps and function in near) or keeps_count or sets_flag or is_check:
                 wanted.add(function)
-        pending = list(wanted)
-        while pending:
-            fresh = set(callers.get(pending.pop(), ())) - wanted
-            wanted |= fresh
-            pending += fresh
-        return wanted
+        return reachable(wanted, lambda function: callers.get(function, ()))
 
     def assigned_by(self, functions: Iterable[Scope]) -> frozenset[str] | None:
         """The attributes that some methods, and those that they call, set or change. None if that may be any."""

@@ -13,6 +13,17 @@ T = TypeVar("T", bound=Hashable)
 Edge = tuple[int, Label]
 
 
+def reachable(origins: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
+    """The origins, and all that they lead to."""
+    found = set(origins)
+    pending = list(found)
+    while pending:
+        fresh = set(successors(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def strong_components(successors: Mapping[T, Iterable[T]]) -> Iterator[list[T]]:
     """Tarjan's algorithm, without recursion. It yields only the components that hold a cycle."""
     index: dict[T, int] = {}

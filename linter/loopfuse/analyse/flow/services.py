@@ -8,7 +8,7 @@ from loopfuse.analyse.flow.doubts import Doubt
 from loopfuse.analyse.flow.graph import Label, Node, plain
 from loopfuse.analyse.flow.measures import Gauge
 from loopfuse.analyse.flow.memory import keeps_a_transcript
-from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.regions import Region, reachable
 from loopfuse.analyse.flow.suspects import named
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.reach import Reach
@@ -126,15 +126,10 @@ class Service:
         for state, edges in enumerate(states.edges):
             for target, _ in edges if state not in inside else ():
                 before.setdefault(target, []).append(state)
-        pending = [
+        ends = (
             state for state, node in enumerate(states.nodes) if node.kind in ("done", "wait") and state not in inside
-        ]
-        found = set(pending)
-        while pending:
-            fresh = set(before.get(pending.pop(), ())) - found
-            found |= fresh
-            pending += fresh
-        return found
+        )
+        return reachable(ends, lambda state: before.get(state, ()))
 
     def _feeds_itself(self) -> bool:
         """Whether the model is sent what it said before."""

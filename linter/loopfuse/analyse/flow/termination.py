@@ -13,8 +13,8 @@ from collections.abc import Callable
 from functools import cached_property
 
 from loopfuse.analyse.flow.graph import Graph, Label, Node, plain
-from loopfuse.analyse.flow.measures import Gauge, Measures, Move, terms
-from loopfuse.analyse.flow.regions import Region
+from loopfuse.analyse.flow.measures import CLOCK, Gauge, Measures, Move, terms
+from loopfuse.analyse.flow.regions import Region, reachable
 from loopfuse.analyse.flow.starts import starting_value
 from loopfuse.analyse.flow.states import States
 from loopfuse.analyse.flow.taint import Taint
@@ -123,14 +123,13 @@ class Termination:
         """Whether another pass can follow once a limit was met, after which the measure may be past it for good."""
         nodes, edges = self.states.nodes, self.states.edges
         tests = (state for state, node in enumerate(nodes) if node is gauge.test)
-        reached = [target for state in tests for target, label in edges[state] if label != gauge.within]
-        seen = set(reached)
-        for state in reached:
-            if nodes[state].kind == "head" and any(state in region.edges for region in self.whole.cycles()):
-                return True
-            reached += (fresh := {target for target, label in edges[state] if self._keep(nodes[state], label)} - seen)
-            seen |= fresh
-        return False
+        met = (target for state in tests for target, label in edges[state] if label != gauge.within)
+        after = reachable(
+            met, lambda state: (target for target, label in edges[state] if self._keep(nodes[state], label))
+        )
+        return any(
+            nodes[state].kind == "head" for region in self.whole.cycles() for state in after.intersection(region.edges)
+        )
 
     def jumps_over(self, gauge: Gauge, region: Region) -> bool:
         """Whether the measure can pass a limit that is tested with `==`."""
@@ -214,15 +213,12 @@ class Termination:
 
     def _moves_first(self, gauge: Gauge) -> bool:
         """Whether the measure has left zero before it is first tested."""
-        seen, pending = {0}, [0]
-        while pending:
-            state = pending.pop()
-            if self.states.nodes[state] is gauge.test:
-                return False
-            if self.states.nodes[state] not in gauge.trend.progress:
-                pending += [target for target, _ in self.states.edges[state] if target not in seen]
-                seen.update(pending)
-        return True
+        nodes, edges = self.states.nodes, self.states.edges
+
+        def unmoved(state: int) -> list[int]:
+            return [] if nodes[state] in gauge.trend.progress else [target for target, _ in edges[state]]
+
+        return all(nodes[state] is not gauge.test for state in reachable([0], unmoved))
 
 
 def unit(gauge: Gauge) -> Unit:
@@ -236,5 +232,5 @@ def unit(gauge: Gauge) -> Unit:
         "seconds",
         "elapsed",
     }
-    is_time = gauge.trend.by_clock or any(move.source == "<clock>" for move in gauge.trend.progress.values())
+    is_time = gauge.trend.by_clock or any(move.source == CLOCK for move in gauge.trend.progress.values())
     return "seconds" if is_time or (named & vocabulary.SECONDS and not counts) else "steps"

@@ -104,11 +104,11 @@ class Judge:
         if guards := analysis.whole.having("guard"):
             reason = f"Every pass calls the guard `{source(guards[0].syntax, 50)}`."
             return replace(self.blank, verdict="bounded", reason=reason, evidence=(guards[0].note("the guard"),))
-        passes = most_passes(analysis)
         if not analysis.used and not analysis.whole.having("request"):
             return replace(
                 self.blank, verdict="unknown", reason="No way to its model call was found with the defaults."
             )
+        passes = most_passes(analysis)
         if not analysis.used:
             once = (passes or 0) <= 1
             reason = "With the defaults, no pass that calls a model is followed by another." if once else _FLAGS

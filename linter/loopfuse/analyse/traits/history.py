@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from loopfuse.analyse.flow.callees import is_small
 from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes, within
+from loopfuse.analyse.flow.regions import reachable
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import arguments, children, contains, keyword, last_name, source, unwrapped, words
@@ -187,14 +188,11 @@ class _Flow:
         return self._sources[write]
 
     def _closure(self, keys: Iterable[str]) -> set[str]:
-        pending = list(keys)
-        found = set(pending)
-        for key in pending:
+        def sources(key: str) -> Iterator[str]:
             writes = (*self.writes.get(key, ()), *self._inside.get(key, ()))
-            fresh = {each for write in writes for each in self._read_by(write)} - found
-            found |= fresh
-            pending += fresh
-        return found
+            return (each for write in writes for each in self._read_by(write))
+
+        return reachable(keys, sources)
 
     def _grown(self, node: Node) -> str | None:
         syntax, value = node.syntax, node.value
