@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from support.analysing import files_of
 from support.cli import git, run, write
 from support.edits import KINDS, edited
 from support.programs import AGENT, LLM, RUNAWAY, notebook
 
 import loopfuse.analyse
+from loopfuse.analyse.tools import Tools
 from loopfuse.model.settings import Limits, Settings
 from loopfuse.scan import cache, packing, scan, store
 from loopfuse.scan.rules import rule_names
@@ -125,9 +127,9 @@ def analyses(monkeypatch):
     seen = []
     real = loopfuse.analyse.Project
 
-    def project(summaries, settings, pinned):
+    def project(summaries, settings, pinned, ledger):
         seen.append(pinned(summaries[0].path))
-        return real(summaries, settings, pinned)
+        return real(summaries, settings, pinned, ledger)
 
     monkeypatch.setattr(loopfuse.analyse, "Project", project)
     return seen
@@ -225,6 +227,82 @@ def test_an_edit_that_changes_a_verdict_is_analysed(project, analyses, old, new)
     before, after, analysed = edit_and_compare(project, analyses, old, new)
     assert analysed
     assert len(before) != len(after)
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    """The functions whose loops were judged."""
+    names = []
+    real = Tools.judge
+
+    def judge(tools, scope, *rest, **options):
+        names.append(scope.name)
+        return real(tools, scope, *rest, **options)
+
+    monkeypatch.setattr(Tools, "judge", judge)
+    return names
+
+
+TEAM = {
+    "llm.py": LLM,
+    "config.py": "MAX_STEPS = None\n",
+    "capped.py": CONFIGURED.replace("work", "capped"),
+    "free.py": AGENT.replace("work", "free"),
+}
+
+
+@pytest.mark.parametrize(
+    ("edits", "again"),
+    [
+        ({"config.py": "MAX_STEPS = 9\n"}, ["capped"]),
+        ({"free.py": TEAM["free.py"].replace("True", "task")}, ["free"]),
+        ({"llm.py": "# The gateway.\n" + LLM + "\n\ndef drain(items):\n    while items:\n        ask()\n"}, ["drain"]),
+        ({"new.py": AGENT}, ["work"]),
+        ({"free.py": None}, []),
+        ({"config.py": None}, ["capped"]),
+    ],
+)
+def test_an_edit_costs_only_the_verdicts_that_read_it(project, judged, edits, again):
+    write(project, TEAM)
+    before = scan(["."], Settings()).findings
+    for name, text in edits.items():
+        write(project, {name: text}) if text else (project / name).unlink()
+    judged.clear()
+    after = scan(["."], Settings()).findings
+    assert judged == again
+    assert before != after == scan(["."], Settings(), cache=False).findings
+
+
+def test_a_new_file_can_take_over_an_import(project):
+    write(project, {"llm.py": LLM, "app/agent.py": AGENT, "app/other.py": "import agent\nimport llm\n"})
+    assert rules_found() == ["unbounded-loop"]
+    write(project, {"app/llm.py": "def ask(prompt):\n    return prompt\n"})
+    assert rules_found() == []
+    (project / "app/llm.py").unlink()
+    assert rules_found() == ["unbounded-loop"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_warm_equals_cold_after_edits_across_files(project, seed):
+    """Verdicts there rest on callees, defaults and base classes in other files."""
+    chance = random.Random(seed)
+    program = ["defaults.py", "reaching.py", "recursion.py"][seed]
+    files = files_of((Path(__file__).parents[1] / "analyse/programs" / program).read_text("utf-8")) | TEAM
+    files["main.py"] = "".join(f"import {name[:-3].replace('/', '.')}\n" for name in files)
+    settings = Settings(select=frozenset(rule_names()))
+    for kind in chance.sample(KINDS, len(KINDS)):
+        for name in ("app.py", chance.choice(sorted(files))):
+            files[name] = edited(files[name], kind, chance, [files["app.py"]])
+        write(project, files)
+        assert outcome(scan(["."], settings, jobs=1)) == outcome(scan(["."], settings, jobs=1, cache=False)), kind
+
+
+def test_losing_the_last_sign_of_a_model_is_noticed(project):
+    """Such a group is not analysed at all."""
+    loop = "def work(llm):\n    while llm('go'):\n        pass\n"
+    for module in ("yaml", "os", "toml"):
+        write(project, {"a.py": f"import {module}\n" + loop})
+        assert scan(["."], Settings()).findings == scan(["."], Settings(), cache=False).findings
 
 
 def test_a_line_number_in_a_message_moves_too(project):

@@ -25,7 +25,8 @@ class Line(int):
         return int, (int(self),)
 
     def __format__(self, padding):
-        assert padding or self in self.reading.seen.quoted, "a line's number in a text needs `Module.quote`"
+        is_quoted = (self.reading.path, "quoted", int(self)) in self.reading.ledger.premises
+        assert padding or is_quoted, "a line's number in a text needs `Module.quote`"
         return format(int(self), padding)
 
     def check(self, reading):

@@ -6,8 +6,8 @@ import pytest
 
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.index import questions, summarise
-from loopfuse.index.reading import Seen
-from loopfuse.index.replay import replay
+from loopfuse.index.ledger import Ledger
+from loopfuse.index.replay import Edit
 
 TEXT = '''\
 import openai
@@ -41,11 +41,13 @@ def run(module):
 
 
 def survives(read, edit):
-    codebase = Codebase([summary(TEXT)])
-    read(codebase, codebase.modules["a.py"])
-    searches, seen = codebase.searches.record()
+    """The second of two conclusions must rest on all that it reads, although the first has had it worked out."""
+    ledger = Ledger()
+    codebase = Codebase([summary(TEXT)], ledger)
+    first, second = (ledger.watch(read, codebase, codebase.modules["a.py"])[1] for _ in range(2))
+    assert first == second
     assert TEXT.count(edit[0]) == 1
-    return bool(replay(summary(TEXT), summary(TEXT.replace(*edit)), Seen(*seen["a.py"]), searches))
+    return all(map(Edit(summary(TEXT), summary(TEXT.replace(*edit)), None).keeps, second))
 
 
 READS = {
@@ -79,10 +81,3 @@ READS = {
 def test_a_read_notices_only_what_it_gave(read, noticed, unnoticed):
     assert not survives(read, noticed)
     assert survives(read, unnoticed)
-
-
-def test_losing_the_last_sign_of_a_model_is_noticed():
-    """Such a group is not analysed at all."""
-    nothing = Seen._make(set() for _ in Seen._fields)
-    assert not replay(summary("import yaml\n"), summary("import os\n"), nothing, [])
-    assert replay(summary("import yaml\n"), summary("import toml\n"), nothing, [])

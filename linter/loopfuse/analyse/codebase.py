@@ -2,24 +2,66 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from typing import Literal, cast
 
 from loopfuse.analyse.arguments import deferred
-from loopfuse.analyse.scopes import Binding, Module, Scope
+from loopfuse.analyse.scopes import Address, Binding, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
-from loopfuse.index import ModuleTable, Summary, questions
+from loopfuse.index import ModuleTable, Summary, questions, seeds
+from loopfuse.index.imports import submodule
+from loopfuse.index.ledger import Ledger, Premise
 from loopfuse.index.questions import Kind
 from loopfuse.index.reading import Searches
 
 
 class Codebase:
-    def __init__(self, summaries: Sequence[Summary]) -> None:
-        self.modules = {summary.path: Module(summary, number) for number, summary in enumerate(summaries)}
-        self.searches = Searches(self.modules.values())
+    """Every conclusion shares it, so whatever it remembers must give its premises again on each use."""
+
+    def __init__(self, summaries: Sequence[Summary], ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.modules = {summary.path: Module(summary, ledger) for summary in summaries}
+        self.searches = Searches(self.modules.values(), ledger)
         self._table = ModuleTable(self.modules)
-        self._globals: dict[tuple[Module, str], list[Binding]] = {}
+        self._globals: dict[tuple[Module, str], tuple[list[Binding], set[Premise]]] = {}
+        ledger.tables["imports"] = ledger.conclude(("imports", *self.modules), self._imports)
+
+    def _imports(self) -> dict[str | tuple[str], object]:
+        modules = self.modules.values()
+        google = (each for module in modules for each in module.ask(questions.imports_from, "google"))
+        return {
+            "packages": frozenset(name for module in modules for name in module.ask(questions.packages)),
+            "google": frozenset(f"{name}.{part}." for name, taken in google for part in taken or [""]),
+            "methods": frozenset(name for module in modules for name in module.ask(seeds.library_methods)),
+            **{(folder,): True for folder in self._folders()},
+        }
+
+    def _folders(self) -> set[str]:
+        names = {
+            submodule(name, taken) if taken else name: module
+            for module in self.modules.values()
+            for package in sorted(module.ask(questions.packages))
+            if not self.module(package, module)
+            for name, each in module.ask(questions.imports_from, package)
+            for taken in ("", *each)
+        }
+        inside = [name for name, module in names.items() if self.module(name, module)]
+        return {name.rsplit(".", depth)[0] for name in inside for depth in range(1, name.count(".") + 1)}
+
+    def is_folder(self, name: str) -> bool:
+        """Whether a dotted name leads to the project's modules, as a namespace package's does."""
+        return bool(self.ledger.look_up("imports", (name,)))
+
+    def imported(self, what: Literal["packages", "google", "methods"]) -> frozenset[str]:
+        """The packages outside the standard library; the names taken from `google`; or those of their requests."""
+        return cast(frozenset[str], self.ledger.look_up("imports", what))
+
+    def scope(self, address: Address) -> Scope:
+        found = self.modules[address[0]].scope.find(address)
+        assert found, address
+        return found
 
     def module(self, name: str, importer: Module) -> Module | None:
+        self.ledger.premises.add(("", "imported", name, importer.path))
         path = self._table.find(name, importer.path)
         return self.modules[path] if path else None
 
@@ -29,10 +71,6 @@ class Codebase:
     def is_function(self, name: str) -> bool:
         """Whether any outermost function has this name."""
         return self.searches.is_function(name)
-
-    @cached_property
-    def imported_packages(self) -> frozenset[str]:
-        return frozenset(name for module in self.modules.values() for name in module.ask(questions.packages))
 
     def spellings(self, name: str) -> list[str]:
         """A name, and those that imports give it."""
@@ -106,16 +144,22 @@ class Codebase:
         return []
 
     def global_bindings(self, module: Module, name: str) -> list[Binding]:
-        if (module, name) in self._globals:
-            return self._globals[module, name]
-        found = self._globals[module, name] = list(module.scope.contents.bindings.get(name, ()))
+        known = self._globals.get((module, name))
+        if known is None:
+            known = self._globals[module, name] = self.ledger.watch(self._global_bindings, module, name, {module})
+        self.ledger.premises |= known[1]
+        return known[0]
+
+    def _global_bindings(self, module: Module, name: str, tried: set[Module]) -> list[Binding]:
+        found = list(module.scope.contents.bindings.get(name, ()))
         for hit in module.ask(questions.declares_global, name):
             contents = module.scope.at_line(hit.line)[0].contents
             if name in contents.outer_names:
                 found += [binding for binding in contents.bindings.get(name, ()) if binding not in found]
         for starred in module.scope.contents.star_imports if not found else ():
-            if source := self.module(starred, module):
-                found += self.global_bindings(source, name)
+            if (source := self.module(starred, module)) and source not in tried:
+                tried.add(source)
+                found += self._global_bindings(source, name, tried)
         return found
 
     def attribute_stores(self, name: str, owner: Scope) -> list[Binding]:

@@ -5,7 +5,7 @@ import re
 import sys
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from loopfuse.analyse.inference import Callees, Inference
 from loopfuse.analyse.objects import External, Objects
@@ -33,6 +33,15 @@ class Request(NamedTuple):
     path: str  # the library's path, or the call's spelling where the object cannot be traced
     paid: bool = True
     job: JobApi | None = None
+
+    def plain(self) -> tuple[Any, ...]:
+        """As builtins, for a conclusion."""
+        return self.kind, self.path, self.paid, self.job and tuple(self.job)
+
+    @classmethod
+    def of(cls, plain: tuple[Any, ...]) -> "Request":
+        kind, path, paid, job = plain
+        return cls(kind, path, paid, job and JobApi._make(job))
 
 
 @cache

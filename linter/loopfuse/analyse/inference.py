@@ -6,7 +6,6 @@ The answer is every object that could be found, and empty when none could. State
 import ast
 import builtins
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
-from functools import cached_property
 from inspect import GEN_RUNNING, getgeneratorstate
 from itertools import islice
 from typing import NamedTuple
@@ -26,7 +25,6 @@ from loopfuse.catalog.python import (
     SAME_COLLECTION,
     WRAPPER_TYPES,
 )
-from loopfuse.index import questions
 from loopfuse.index.imports import submodule
 
 _MOST_OBJECTS = 48
@@ -145,23 +143,9 @@ class Inference:
 
     def _import(self, name: str, importer: Module) -> Object:
         module = self.codebase.module(name, importer)
-        if module or name.startswith(".") or name in self._folders:
+        if module or name.startswith(".") or self.codebase.is_folder(name):
             return Namespace(name, importer, module)
         return External(name)
-
-    @cached_property
-    def _folders(self) -> frozenset[str]:
-        """The dotted names that lead to the project's modules, which may be namespace packages."""
-        names = {
-            submodule(name, taken) if taken else name: module
-            for module in self.codebase.modules.values()
-            for package in module.ask(questions.packages)
-            if not self.codebase.module(package, module)
-            for name, each in module.ask(questions.imports_from, package)
-            for taken in ("", *each)
-        }
-        inside = [name for name, module in names.items() if self.codebase.module(name, module)]
-        return frozenset(name.rsplit(".", depth)[0] for name in inside for depth in range(1, name.count(".") + 1))
 
     def _parameter(self, binding: Binding) -> Objects:
         function, name = binding.scope, getattr(binding.target, "arg", "")

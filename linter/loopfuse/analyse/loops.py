@@ -2,7 +2,6 @@
 
 import ast
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 from loopfuse.analyse.consumers import capped_by_consumers
@@ -28,12 +27,9 @@ def repeated_links(tools: Tools, loop: Loop, scope: Scope) -> list[Link]:
     return sorted(links, key=lambda link: (tools.reach.only_polls(link), not link.request))
 
 
-def loop_cycles(tools: Tools) -> Iterator[Cycle]:
-    for scope in list(tools.reach.links):
-        for loop in scope.contents.loops:
-            links = repeated_links(tools, loop, scope)
-            if links and (cycle := _Loop(tools, loop, scope, links).verdict()):
-                yield cycle
+def loop_cycles(tools: Tools, scope: Scope) -> list[Cycle]:
+    repeating = ((loop, repeated_links(tools, loop, scope)) for loop in scope.contents.loops)
+    return [cycle for loop, links in repeating if links and (cycle := _Loop(tools, loop, scope, links).verdict())]
 
 
 def judge_loop(tools: Tools, loop: Loop, reader: Reader) -> Cycle | None:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from loopfuse.analyse.frameworks import framework_cycles
 from loopfuse.analyse.loops import loop_cycles
 from loopfuse.analyse.recursion import recursion_cycles
-from loopfuse.analyse.tools import Tools
+from loopfuse.analyse.study import Study
 from loopfuse.analyse.traits import Traits
 from loopfuse.analyse.wrappers import decorator_cycles
 from loopfuse.index import Summary
+from loopfuse.index.ledger import Ledger
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
@@ -21,30 +22,38 @@ if TYPE_CHECKING:
 
 class Project:
     def __init__(
-        self, summaries: Sequence[Summary], settings: Settings, pinned: Callable[[str], dict[str, str]]
+        self,
+        summaries: Sequence[Summary],
+        settings: Settings,
+        pinned: Callable[[str], dict[str, str]],
+        ledger: Ledger | None = None,
     ) -> None:
         self.settings = settings
-        self.tools = Tools(summaries, settings, pinned)
+        self._study = Study(summaries, settings, pinned, ledger or Ledger())
 
     @cached_property
     def cycles(self) -> list[Cycle]:
         """Everything that can repeat a model call, in the order of the files."""
-        loops = list(loop_cycles(self.tools))
-        found = [*loops, *decorator_cycles(self.tools, loops), *recursion_cycles(self.tools)]
-        found += framework_cycles(self.tools)
-        return sorted(found, key=lambda cycle: cycle.place)
+        study, scopes = self._study, self._study.routes.callees()
+        found = [cycle for scope in scopes for cycle in study.of_scope(loop_cycles, scope)]
+        study.publish("loops", found)
+        found += [cycle for scope in scopes for cycle in study.of_scope(decorator_cycles, scope)]
+        found += [*recursion_cycles(study), *framework_cycles(study)]
+        found.sort(key=lambda cycle: cycle.place)
+        study.publish("cycles", found)
+        return found
 
     @cached_property
     def entries(self) -> "list[Entry]":
-        """Each place where a request comes in, with its worst case."""
+        """Each place where a request comes in, with its worst case. These are worked out anew after an edit."""
         from loopfuse.analyse.costs.entries import entry_points
 
-        return list(entry_points(self.tools, self.cycles))
+        return list(entry_points(self._study.tools(), self.cycles))
 
     @cached_property
     def traits(self) -> Traits:
         """What the cycles spend, how they give up and how they retry."""
-        return Traits(self.tools, self.cycles)
+        return Traits(self._study, self.cycles)
 
     @cached_property
     def meter(self) -> "Meter":

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.flow.builder import Context
@@ -15,7 +16,8 @@ from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.objects import Instance, Super
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.reader import Assumed, Reader
-from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.scopes import Address, Scope
+from loopfuse.analyse.study import Study
 from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.catalog import vocabulary
@@ -25,18 +27,30 @@ _LONGEST_CYCLE = 6
 Calls = dict[Scope, dict[ast.Call, Scope]]
 
 
-def recursion_cycles(tools: Tools) -> Iterator[Cycle]:
-    calls: Calls = {
-        scope: {call: target for call, link in links.items() if (target := _sure_target(tools, link))}
-        for scope, links in tools.reach.links.items()
-        if scope.is_function
-    }
+def recursion_cycles(study: Study) -> Iterator[Cycle]:
+    suspects = {scope for group in strong_components(study.routes.callees()) for scope in group}
+    calls = {scope: study.of_scope(_sure_calls, scope) for scope in study.routes.callees() if scope in suspects}
     for group in strong_components({scope: list(targets.values()) for scope, targets in calls.items()}):
         parts = [group] if len(group) <= _LONGEST_CYCLE else [[each] for each in group if each in calls[each].values()]
         for members in parts:
-            inside = {member: {c: t for c, t in calls[member].items() if t in members} for member in members}
-            if cycle := _Recursion(tools, inside).verdict():
+            inside = tuple((m, at, target) for m in members for at, target in calls[m].items() if target in members)
+            if cycle := study.conclude(("recursion", inside), partial(_verdict, inside)):
                 yield cycle
+
+
+def _sure_calls(tools: Tools, scope: Scope) -> dict[int, Address]:
+    """By each call's position among the scope's."""
+    positions = {call: position for position, call in enumerate(scope.contents.calls)}
+    targets = ((call, _sure_target(tools, link)) for call, link in tools.reach.links[scope].items())
+    return {positions[call]: target.address for call, target in targets if target}
+
+
+def _verdict(inside: tuple[tuple[Address, int, Address], ...], tools: Tools) -> Cycle | None:
+    calls: Calls = {}
+    for address, position, target in inside:
+        member = tools.codebase.scope(address)
+        calls.setdefault(member, {})[member.contents.calls[position]] = tools.codebase.scope(target)
+    return _Recursion(tools, calls).verdict()
 
 
 def deepest_request(tools: Tools, calls: Calls, reader: Reader, starts: Assumed) -> int | None:

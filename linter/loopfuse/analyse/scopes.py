@@ -10,15 +10,19 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
+from zlib import crc32
 
 from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, contains, last_name, start
-from loopfuse.analyse.watching import Watched
+from loopfuse.analyse.watching import Watched, shared_property
 from loopfuse.index import Summary, questions
+from loopfuse.index.ledger import Ledger
 from loopfuse.index.reading import Reading, only_binds
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 How = Literal["assign", "update", "declare", "parameter", "import", "define", "iterate", "enter", "catch"]
+# A scope as a conclusion names it: the path, its first line's identity (0 for a module), its column, and if a function.
+Address = tuple[str, int, int, bool]
 
 
 class Expr(NamedTuple):
@@ -72,6 +76,7 @@ class Scope:
         self._node = node
         self.parent = parent
         self.module = module
+        self.ledger = module.ledger
         self.name: str = getattr(node, "name", "<lambda>" if parent else "")
         self.is_class = type(node) is ast.ClassDef
         self.is_function = isinstance(node, FUNCTIONS)
@@ -84,13 +89,13 @@ class Scope:
     def __repr__(self) -> str:
         return f"<{self.module.path}:{self.qualified_name}>"
 
-    @cached_property
+    @shared_property
     def node(self) -> ast.AST:
         if self._is_outline:
             self._see_all()
         return self.module.parse_function(self.first_line) if self._is_stub else self._node
 
-    @cached_property
+    @shared_property
     def header(self) -> ast.AST:
         """The node, but a class's without its statements, so that no verdict comes to depend on them all."""
         if not (self.is_class and self._is_outline):
@@ -100,9 +105,9 @@ class Scope:
         return header
 
     def _see_all(self) -> None:
-        self.module.seen.listed.add(self.first_line if self.parent else 0)
+        self.module.note_use("listed", self.first_line if self.parent else 0)
 
-    @cached_property
+    @shared_property
     def last_line(self) -> int:
         if self.parent is None:
             return self.module.ask(questions.line_count)
@@ -120,10 +125,10 @@ class Scope:
         return cast(int, self._node.end_lineno)  # type: ignore[attr-defined]
 
     def holds(self, line: int) -> bool:
-        self.module.seen.entered.add(line)
+        self.module.note_use("entered", line)
         return self.parent is None or self.first_line <= line <= self._end
 
-    @cached_property
+    @shared_property
     def body(self) -> list[ast.stmt]:
         if isinstance(self.node, ast.Lambda):
             return [ast.copy_location(ast.Return(self.node.body), self.node.body)]
@@ -133,16 +138,16 @@ class Scope:
         """Enough of the body to follow one variable: in the outline, less what only binds other names."""
         if not self._is_outline:
             return self.body
-        self.module.seen.names.add(name)
+        self.module.note_name(name)
         if until:
-            self.module.seen.entered.add(start(until)[0])
+            self.module.note_use("entered", start(until)[0])
         return [
             statement
             for statement, names in self._outline_statements
             if names is None or name in names or (until and contains(statement, until))
         ]
 
-    @cached_property
+    @shared_property
     def _outline_statements(self) -> list[tuple[ast.stmt, list[str] | None]]:
         headers = {node: inner.header for node, inner in self._contents.nested.items() if inner.is_class}
         return [
@@ -161,22 +166,22 @@ class Scope:
             return self.module.ask_at(questions.class_matches, self.first_line, pattern)
         return bool(re.search(pattern, self.text))
 
-    @cached_property
+    @shared_property
     def contents(self) -> Contents:
         found = self._contents
         if not self._is_outline:
             return found
-        bindings = Watched(found.bindings, self.module.seen.names, self._see_all)
-        return replace(found, bindings=bindings, nested=Watched(found.nested, set(), self._see_all))
+        bindings = Watched(found.bindings, self.module.note_name, self._see_all)
+        return replace(found, bindings=bindings, nested=Watched(found.nested, lambda _: None, self._see_all))
 
     def bound_on(self, line: int) -> Iterator[tuple[str, Binding]]:
         """The names whose binding spans a line with its value or annotation."""
-        self.module.seen.entered.add(line)
+        self.module.note_use("entered", line)
         for name, bindings in self._contents.bindings.items():
             if any(binding.spans(line) for binding in bindings):
                 yield from ((name, binding) for binding in self.contents.bindings[name] if binding.spans(line))
 
-    @cached_property
+    @shared_property
     def _contents(self) -> Contents:
         return _Collector(self).collect(cast(ast.Module, self._node).body if self._is_outline else self.body)
 
@@ -190,17 +195,22 @@ class Scope:
         """Tells this scope from the others of a project, the same on every run, with no dot or colon in it."""
         return f"{self.module.number}/{self.first_line if self.parent else 0:07}"  # sorts alike if lines move
 
+    @cached_property
+    def address(self) -> Address:
+        line = self.module.identities[self.first_line] if self.parent else 0
+        return self.module.path, line, getattr(self._node, "col_offset", 0), self.is_function
+
     @property
     def decorators(self) -> list[ast.expr]:
         return getattr(self.header, "decorator_list", []) if self.parent else []
 
-    @cached_property
+    @shared_property
     def decorator_names(self) -> frozenset[str]:
         if self._is_stub and not self.module.line(self.first_line).lstrip().startswith("@"):
             return frozenset()
         return frozenset(map(last_name, self.decorators))
 
-    @cached_property
+    @shared_property
     def decorations(self) -> list[ast.Call]:
         """Each decorator as the call that it stands for, to be read in the parent scope."""
         return [ast.copy_location(ast.Call(d, [cast(ast.expr, self.header)], []), d) for d in self.decorators]
@@ -210,18 +220,18 @@ class Scope:
         """The class of which this is a method."""
         return self.parent if self.is_function and self.parent and self.parent.is_class else None
 
-    @cached_property
+    @shared_property
     def positional(self) -> list[str]:
         signature = cast(ast.FunctionDef, self.node).args
         return [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
 
-    @cached_property
+    @shared_property
     def receiver(self) -> str | None:
         """The name of `self` or `cls`."""
         takes_one = self.owner and "staticmethod" not in self.decorator_names and self.positional
         return self.positional[0] if takes_one else None
 
-    @cached_property
+    @shared_property
     def is_abstract(self) -> bool:
         """Whether the body only stands in for an override's."""
         return all(
@@ -242,14 +252,14 @@ class Scope:
         for scope in self.contents.nested.values():
             yield from scope.inward()
 
-    @cached_property
+    @shared_property
     def _by_line(self) -> tuple[list[int], list[Scope]]:
         ordered = sorted(self._contents.nested.values(), key=lambda scope: scope.first_line)
         return [scope.first_line for scope in ordered], ordered
 
     def at_line(self, line: int) -> list[Scope]:
         """The innermost function or class at a line, and any lambdas on that line."""
-        self.module.seen.entered.add(line)
+        self.module.note_use("entered", line)
         firsts, ordered = self._by_line
         found = [self]
         for index in range(bisect_right(firsts, line) - 1, -1, -1):
@@ -263,9 +273,21 @@ class Scope:
                 found += scope.at_line(line)
         return found
 
+    def find(self, address: Address) -> Scope | None:
+        """The scope with an address, here or further in, found without parsing it."""
+        if address == self.address:
+            return self
+        line = self.module.numbers[address[1]]
+        self.module.note_use("entered", line)
+        firsts, ordered = self._by_line
+        for index in range(bisect_right(firsts, line) - 1, -1, -1):
+            if line <= ordered[index]._end and (found := ordered[index].find(address)):
+                return found
+        return None
+
     def outermost_function(self, line: int) -> Scope:
         """The function that starts at a line, found without parsing it."""
-        self.module.seen.entered.add(line)
+        self.module.note_use("entered", line)
         firsts, ordered = self._by_line
         scope = ordered[bisect_right(firsts, line) - 1]
         return scope.outermost_function(line) if scope.is_class else scope
@@ -281,12 +303,12 @@ class Scope:
 
 
 class Module(Reading):
-    def __init__(self, summary: Summary, number: int) -> None:
-        super().__init__(summary)
-        self.number = number
+    def __init__(self, summary: Summary, ledger: Ledger) -> None:
+        super().__init__(summary, ledger)
+        self.number = crc32(ascii(summary.path).encode())  # the same whichever files come and go
         self.is_test = bool(_TEST_PATH.search(summary.path))
 
-    @cached_property
+    @shared_property
     def scope(self) -> Scope:
         return Scope(self.parse_outline(), None, self)
 

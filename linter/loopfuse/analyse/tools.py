@@ -1,7 +1,7 @@
-"""The shared parts of the analysis of one project."""
+"""The parts of the analysis, for one conclusion: what they remember can depend on the order of the questions."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.defaults import Defaults
@@ -17,7 +17,6 @@ from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.reach import Reach
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
-from loopfuse.index import Summary
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
@@ -26,12 +25,10 @@ _MOST_CALLEE_NODES = 700
 
 
 class Tools:
-    def __init__(
-        self, summaries: Sequence[Summary], settings: Settings, pinned: Callable[[str], dict[str, str]]
-    ) -> None:
+    def __init__(self, codebase: Codebase, settings: Settings, pinned: Callable[[str], dict[str, str]]) -> None:
         self.settings = settings
         self.pinned = pinned
-        self.codebase = Codebase(summaries)
+        self.codebase = codebase
         self.inference = Inference(self.codebase)
         self.defaults = Defaults(self.inference)
         self.effects = Effects(self.inference, settings)
@@ -39,6 +36,11 @@ class Tools:
         self.reach = Reach(self.effects)
         self.raising = Raising(self.reach)
         self.callees = Callees(self.reach)
+
+    def cycles_in(self, scope: Scope, table: str = "cycles") -> list[Cycle]:
+        """Earlier conclusions' verdicts: all the `cycles` of a scope and its namesakes, or only the `loops`."""
+        ledger = self.codebase.ledger
+        return ledger.by_number(ledger.look_up(table, (scope.module.path, scope.qualified_name))) or []
 
     def judge(
         self,

@@ -1,28 +1,47 @@
-"""A table that tells how it was read."""
+"""Values that tell the ledger what they rest on, each time that they are used."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
 
+if TYPE_CHECKING:
+    shared_property = property
+else:
+
+    def shared_property(work_out):
+        """As `cached_property`, on an object with a `ledger` that outlives the conclusion which first asked."""
+        name = f"{work_out.__name__} with premises"
+
+        def get(holder):
+            known = holder.__dict__.get(name)
+            if known is None:
+                known = holder.__dict__[name] = holder.ledger.watch(work_out, holder)
+            holder.ledger.premises |= known[1]
+            return known[0]
+
+        return property(get, doc=work_out.__doc__)
+
 
 class Watched(Mapping[K, V]):
-    def __init__(self, table: Mapping[K, V], looked_up: set[Any], on_listing: Callable[[], None]) -> None:
+    def __init__(
+        self, table: Mapping[K, V], on_lookup: Callable[[Any], object], on_listing: Callable[[], None]
+    ) -> None:
         self._table = table
-        self._looked_up = looked_up
+        self._on_lookup = on_lookup
         self._on_listing = on_listing
 
     def __getitem__(self, key: K) -> V:
-        self._looked_up.add(key)
+        self._on_lookup(key)
         return self._table[key]
 
     def __contains__(self, key: object) -> bool:
-        self._looked_up.add(key)
+        self._on_lookup(key)
         return key in self._table
 
     def get(self, key: K, default: Any = None) -> Any:
-        self._looked_up.add(key)
+        self._on_lookup(key)
         return self._table.get(key, default)
 
     def __iter__(self) -> Iterator[K]:

@@ -6,7 +6,7 @@ from loopfuse.discover.stack import run_deep
 from loopfuse.model.edits import Guard
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
-from loopfuse.scan.analysing import analyse, run_rules
+from loopfuse.scan.analysing import Group, analyse, run_rules
 from loopfuse.scan.indexing import Indexed, index_batch
 from loopfuse.scan.packing import unpack
 
@@ -32,7 +32,7 @@ def unsettled(fixed: Sequence[Finding], known: Container[Identity], settings: Se
     indexed = zip(paths, run_deep(index_batch, [(path, None) for path in paths]), strict=True)
     group = {path: result.summary for path, result in indexed if isinstance(result, Indexed) and result.summary}
     functions = {identity(finding)[1:] for finding in fixed}
-    found = map(identity, unpack(run_deep(analyse, run_rules, settings, group).values))
+    found = map(identity, unpack(run_deep(analyse, run_rules, settings, Group(group)).values))
     return {one[1:] for one in found if one not in known} & functions
 
 

@@ -1,85 +1,150 @@
-"""Tells whether an analysis would see the same in an edited file as it did before, but for lines that have moved."""
+"""Tells which premises an edit breaks: those that would not be read the same now, but for lines that have moved."""
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import zip_longest
-from typing import Any
+from functools import cached_property
+from itertools import count, zip_longest
+from typing import Any, NamedTuple
 
+from loopfuse.index.ledger import Lines, Premise
 from loopfuse.index.questions import QUESTIONS, Hit
-from loopfuse.index.reading import Search, Seen, only_binds
-from loopfuse.index.screening import may_reach_a_model
+from loopfuse.index.reading import only_binds
 from loopfuse.index.summary import Summary, parse_function
 
 Moves = dict[int, int]  # from the old number to the new, for each line that is still there; 0 stays 0
 
 
-def replay(old: Summary, new: Summary, seen: Seen, searches: Iterable[Search]) -> tuple[Moves, Seen] | None:
-    """If the edit cannot be told from what was seen: where the lines went, and the record as it would be now."""
-    edit = _Edit(old, new)
-    try:
-        now = edit.moved(seen)
-        is_same = (
-            now.quoted == seen.quoted
-            and may_reach_a_model([old]) <= may_reach_a_model([new])
-            and all(edit.keeps_text(*span) for span in seen.spans)
-            and all(map(edit.keeps_function, seen.parsed))
-            and (not seen.entered or edit.keeps_tree(_outline(old, seen), _outline(new, now)))
-            and all(edit.keeps_answer(*asked) for asked in seen.asked)
-            and all(edit.keeps_search(*search) for search in searches)
-        )
-    except (KeyError, SyntaxError, RecursionError):  # a line that was seen is gone, or the analysis should say why not
-        return None
-    return (edit.moves, now) if is_same else None
+class _Statement(NamedTuple):
+    """One of the outline's, at the top or in a class. A class stands without its body."""
+
+    node: ast.stmt
+    first: int
+    last: int
+    holders: tuple["_Statement", ...]  # the classes round it
 
 
-class _Edit:
-    def __init__(self, old: Summary, new: Summary) -> None:
-        self.old, self.new = old, new
-        self.before, self.after = old.text.split("\n"), new.text.split("\n")
-        self.moves = _moves(_keys(old, self.before), _keys(new, self.after))
+class Edit:
+    def __init__(self, old: Summary, new: Summary, identities: list[int] | None) -> None:
+        self._old, self._new = old, new
+        self._before, self._after = old.text.split("\n"), new.text.split("\n")
+        self._lines = Lines.of(identities)
+        self.moves = _moves(_keys(old, self._before), _keys(new, self._after))
 
-    def moved(self, seen: Seen) -> Seen:
-        moves = self.moves
-        return Seen(
-            asked={(name, moves[line], args) for name, line, args in seen.asked},
-            spans={(moves[first], moves[last]) for first, last in seen.spans},
-            parsed={moves[line] for line in seen.parsed},
-            quoted={line for line in seen.quoted if moves[line] == line},
-            names=seen.names,
-            entered={moves[line] for line in seen.entered},
-            listed={moves[line] for line in seen.listed},
-        )
+    @property
+    def identities(self) -> list[int]:
+        """Those of the new text's lines."""
+        old = [self._lines.identities[line] for line in range(len(self._before) + 1)]
+        kept, unused = {new: old[line] for line, new in self.moves.items()}, count(max(old) + 1)
+        return [kept[line] if line in kept else next(unused) for line in range(len(self._after) + 1)]
 
-    def keeps_text(self, first: int, last: int) -> bool:
+    def keeps(self, premise: Premise) -> bool:
+        """For a premise about this file, or a search."""
+        try:
+            return self._keeps(*premise[1:])
+        except (KeyError, SyntaxError, RecursionError):  # a line that was seen is gone, or the analysis should say why
+            return False
+
+    def _keeps(self, kind: str, subject: Any, *rest: Any) -> bool:
+        if kind == "searched":
+            return self._keeps_search(subject, *rest)
+        if kind == "named":
+            return all(subject not in (only_binds(each.node) or ()) for side in self._changed for each in side)
+        line = self._lines.numbers[subject]
+        match kind:
+            case "read":
+                return self._keeps_text(line, self._lines.numbers[rest[0]])
+            case "parsed":
+                return self._keeps_function(line)
+            case "quoted":
+                return self.moves[line] == line
+            case "asked":
+                return self._keeps_answer(line, *rest)
+            case "entered":
+                return self._keeps_scope(line)
+        return self._keeps_listing(line)
+
+    def _keeps_text(self, first: int, last: int) -> bool:
         shift = self.moves[first] - first
         is_whole = all(self.moves.get(line) == line + shift for line in range(first, last + 1))
-        return is_whole and self.before[first - 1 : last] == self.after[first - 1 + shift : last + shift]
+        return is_whole and self._before[first - 1 : last] == self._after[first - 1 + shift : last + shift]
 
-    def keeps_function(self, first: int) -> bool:
-        old = first, self.old.function_end(first)
-        new = self.moves[first], self.new.function_end(self.moves[first])
-        if old[1] - old[0] == new[1] - new[0] and self.keeps_text(*old):
+    def _keeps_function(self, first: int) -> bool:
+        old = first, self._old.function_end(first)
+        new = self.moves[first], self._new.function_end(self.moves[first])
+        if old[1] - old[0] == new[1] - new[0] and self._keeps_text(*old):
             return True
-        return self.keeps_tree(parse_function(self.before, *old), parse_function(self.after, *new))
+        return self._keeps_tree(parse_function(self._before, *old), parse_function(self._after, *new))
 
-    def keeps_tree(self, old: ast.AST, new: ast.AST) -> bool:
+    def _keeps_tree(self, old: ast.AST, new: ast.AST) -> bool:
         # Not `ast.dump`, which is recursive and slow.
         pairs = zip_longest(_shape(old), _shape(new))
-        return all(a and b and (a[0], self.moves[a[1]], self.moves[a[2]]) == b for a, b in pairs)
+        return all(a and b and (a[0], self.moves.get(a[1]), self.moves.get(a[2])) == b for a, b in pairs)
 
-    def keeps_answer(self, name: str, line: int, args: tuple[Any, ...]) -> bool:
+    def _keeps_answer(self, line: int, name: str, args: tuple[Any, ...]) -> bool:
         question = QUESTIONS[name]
         if not line:
-            return self._is_same(question(self.old, *args), question(self.new, *args))
-        return self._is_same(question(self.old, line, *args), question(self.new, self.moves[line], *args))
+            return self._is_same(question(self._old, *args), question(self._new, *args))
+        return self._is_same(question(self._old, line, *args), question(self._new, self.moves[line], *args))
 
-    def keeps_search(self, name: str, args: tuple[Any, ...]) -> bool:
-        old, new = (args[0] in each.words and QUESTIONS[name](each, *args) for each in (self.old, self.new))
+    def _keeps_search(self, name: str, args: tuple[Any, ...]) -> bool:
+        if args[0] not in self._old.words and args[0] not in self._new.words:
+            return True
+        old, new = (args[0] in each.words and QUESTIONS[name](each, *args) for each in (self._old, self._new))
         return not (old or new) or self._is_same(old, new)
 
     def _is_same(self, old: Any, new: Any) -> bool:
         return bool(new == ([Hit(self.moves[hit.line], *hit[1:]) for hit in old] if isinstance(old, list) else old))
+
+    def _keeps_scope(self, line: int) -> bool:
+        """Whether a line is in the same definitions, and no statement that is seen from there has changed."""
+        now = self.moves[line]
+        sides = zip(self._changed, (line, now), strict=True)
+        is_touched = any(each.first <= at <= each.last for side, at in sides for each in side)
+        return not is_touched and self.moves[self._old.function_start(line)] == self._new.function_start(now)
+
+    def _keeps_listing(self, line: int) -> bool:
+        sides = zip(self._changed, (line, self.moves[line]), strict=True)
+        starts = ((at, holder.first) for side, at in sides for each in side for holder in (each, *each.holders))
+        return not any(at in (0, first) for at, first in starts)
+
+    @cached_property
+    def _changed(self) -> tuple[list[_Statement], list[_Statement]]:
+        """The statements of the old outline that are not in the new, and the other way round.
+
+        One that does more than bind names is seen from anywhere in its class or module, so that changes with it.
+        """
+        added = {(each.first, each.node.col_offset): each for each in _statements(self._new)}
+        removed = []
+        for old in _statements(self._old):
+            key = self.moves.get(old.first, 0), old.node.col_offset
+            if key in added and self._keeps_statement(old, added[key]):
+                del added[key]
+            else:
+                removed.append(old)
+        return _widened(removed), _widened(list(added.values()))
+
+    def _keeps_statement(self, old: _Statement, new: _Statement) -> bool:
+        is_held_alike = [self.moves.get(each.first) for each in old.holders] == [each.first for each in new.holders]
+        return is_held_alike and self._keeps_tree(old.node, new.node)
+
+
+def _statements(summary: Summary) -> Iterator[_Statement]:
+    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(ast.parse(summary.outline).body, ())]
+    for body, holders in pending:
+        for node in body:
+            first = (getattr(node, "decorator_list", None) or [node])[0].lineno
+            statement = _Statement(node, first, summary.end_of(node), holders)
+            if isinstance(node, ast.ClassDef):
+                pending.append((node.body, (*holders, statement)))
+                node.body = []
+            yield statement
+
+
+def _widened(statements: list[_Statement]) -> list[_Statement]:
+    module = _Statement(ast.Pass(), 0, 0, ())
+    holders = ((module, *each.holders)[-1] for each in statements if only_binds(each.node) is None)
+    return [*statements, *{holder.first: holder for holder in holders}.values()]
 
 
 def _moves(before: Sequence[Hashable], after: Sequence[Hashable]) -> Moves:
@@ -111,26 +176,3 @@ def _shape(tree: ast.AST) -> Iterator[tuple[list[object], int, int]]:
         # Where a class ends follows from its statements, those out of sight too.
         end = None if isinstance(node, ast.ClassDef) else node
         yield [*parts, getattr(end, "end_col_offset", 0)], getattr(node, "lineno", 0), getattr(end, "end_lineno", 0)
-
-
-def _outline(summary: Summary, seen: Seen) -> ast.Module:
-    """The part of the outline that was in sight."""
-    tree = ast.parse(summary.outline)
-    if 0 not in seen.listed:
-        tree.body = list(_in_sight(tree.body, summary, seen))
-    return tree
-
-
-def _in_sight(body: list[ast.stmt], summary: Summary, seen: Seen) -> Iterator[ast.stmt]:
-    """Leave out the statements that only bind names which nothing looked up, and hold no line that was entered."""
-    for node in body:
-        first = (getattr(node, "decorator_list", None) or [node])[0].lineno
-        names = only_binds(node)
-        if (
-            names is None
-            or not seen.names.isdisjoint(names)
-            or not seen.entered.isdisjoint(range(first, summary.end_of(node) + 1))
-        ):
-            if isinstance(node, ast.ClassDef) and first not in seen.listed:
-                node.body = list(_in_sight(node.body, summary, seen))
-            yield node

@@ -27,6 +27,11 @@ class Summary(NamedTuple):
     whiles: tuple[int, ...]
     docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
 
+    def function_start(self, line: int) -> int:
+        """The first line of the outermost function that holds a line, or 0."""
+        index = bisect_right(self.functions, (line + 1,)) - 1
+        return self.functions[index][0] if index >= 0 and line <= self.functions[index][1] else 0
+
     def function_end(self, line: int) -> int:
         """The last line of the outermost function that starts at or before a line."""
         index = bisect_right(self.functions, (line + 1,)) - 1

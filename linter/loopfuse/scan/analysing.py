@@ -8,44 +8,55 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
-from loopfuse.scan.cache import Pins, stated_versions
+from loopfuse.scan.cache import Earlier, Pins, stated_versions
 from loopfuse.scan.packing import pack, unpack
+from loopfuse.scan.records import Carried, Record
 from loopfuse.scan.result import Failure
 
 if TYPE_CHECKING:
     from loopfuse.analyse import Project
+    from loopfuse.index.ledger import Ledger
 
 Reader = Callable[["Project"], Iterable[Any]]
-Group = dict[str, bytes]  # each file's packed summary
 
 MAX_FAILURES = 5  # in one group; each costs another analysis of it
+
+
+class Group(NamedTuple):
+    summaries: dict[str, bytes]  # packed
+    earlier: Earlier | None = None
+    is_kept: bool = False  # whether the cache wants its record
 
 
 class Analysed(NamedTuple):
     values: bytes  # a packed list
     pins: Pins
     failures: list[Failure]
-    record: bytes = b""  # what the analysis read of the files, packed; empty if they needed none
+    record: Record | None = None
 
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
     """After an error, keep what was found and go again without the file that caused it."""
     from loopfuse.index import Summary, may_reach_a_model
 
-    summaries = {path: Summary(*unpack(summary)) for path, summary in group.items()}
-    versions = _Versions()
+    summaries = {path: Summary(*unpack(summary)) for path, summary in group.summaries.items()}
+    earlier = None if group.earlier is None else group.earlier.carried
+    versions = _Versions(group.earlier.pins if group.earlier else {})
     values: list[Any] = []
     failures: list[Failure] = []
-    record = b""
+    record = None
     while summaries and (settings.model_calls or may_reach_a_model(summaries.values())):
         try:
             from loopfuse.analyse import Project
 
+            ledger = _ledger(None if failures else earlier)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
-                project = Project(list(summaries.values()), settings, versions.pinned)
+                project = Project(list(summaries.values()), settings, versions.pinned, ledger)
                 values.extend(reader(project))
-            record = pack(project.tools.codebase.searches.record())
+            if group.is_kept:
+                identities = earlier.record.identities if earlier else {}
+                record = Record(pack(ledger.all_premises()), pack(ledger.conclusions), identities)
             break
         except Exception as error:
             culprit = _culprit(error, summaries)
@@ -55,6 +66,16 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
             failures.append(Failure.of(culprit, error))
             del summaries[culprit]
     return Analysed(pack(values), versions.read, failures, record)
+
+
+def _ledger(earlier: Carried | None) -> "Ledger":
+    from loopfuse.index.ledger import Ledger
+
+    if not earlier:
+        return Ledger()
+    conclusions = unpack(earlier.record.conclusions).items()
+    standing = {key: each for key, each in conclusions if earlier.broken.isdisjoint(each[1])}
+    return Ledger(standing, earlier.record.identities)
 
 
 def run_rules(project: "Project") -> Iterator[Finding]:
@@ -74,8 +95,8 @@ def run_rules(project: "Project") -> Iterator[Finding]:
 class _Versions:
     """`pinned`, with a record of what it read."""
 
-    def __init__(self) -> None:
-        self.read: Pins = {}
+    def __init__(self, earlier: Pins) -> None:
+        self.read = dict(earlier)  # the conclusions that are kept will not ask again
         self._known: dict[str, dict[str, str]] = {}
 
     def pinned(self, path: str) -> dict[str, str]:

@@ -2,25 +2,37 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from hashlib import sha256
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import loopfuse
 import loopfuse_rules
 from loopfuse.model.settings import Settings
 from loopfuse.scan.indexing import Indexed
+from loopfuse.scan.records import Carried, Record
 from loopfuse.scan.store import Store, digest
 
 Groups = list[list[str]]
 Files = dict[str, tuple[Any, ...]]  # the fields of each one's `Indexed`
 Pins = dict[str, bytes]  # for each source whose libraries' versions were asked for, a digest of the files that say
-Kept = tuple[Pins, bytes, bytes]  # with the packed findings, and the record of what their analysis read
+Kept = tuple[Pins, bytes, tuple[Any, ...]]  # with the packed findings, and the fields of a `Record` if there is one
 Findings = dict[bytes, dict[bytes, Kept]]  # by the group's key, and then the settings'
 
 _APPLIED_LATER = {"severity", "per_file_ignores", "fail_on", "baseline", "exclude", "force_exclude"}
+_ABSENT = Indexed(b"")
+_FEW_EDITS = 20
 _SETTINGS_KEPT = 4  # for each group, so that a hook and an editor with different rules do not evict each other
+
+
+class Earlier(NamedTuple):
+    """What a group's analysis can start from."""
+
+    pins: Pins
+    carried: Carried
 
 
 def stated_versions(path: str) -> tuple[Any, bytes]:
@@ -42,6 +54,7 @@ class Cache:
         self._findings: Findings
         self._files, self._grouping, self._findings = stored or ({}, (b"", []), {})
         self._old_files: Files = self._files
+        self._old_groups: Groups = self._grouping[1]
         self._old_findings: Findings = self._findings
         self._settings = digest(
             [
@@ -51,6 +64,10 @@ class Cache:
             ]
         )
         self._changed = False
+
+    @property
+    def is_enabled(self) -> bool:
+        return self._store is not None
 
     def indexed(self, path: str) -> Indexed | None:
         """What the file held last time. Compare its digest before you trust it."""
@@ -68,32 +85,46 @@ class Cache:
             self._findings = {key: self._findings[key] for key in keys if key in self._findings}
         return self._grouping[1]
 
-    def findings(self, group: list[str]) -> bytes | None:
-        kept = self._kept(group, self._files, self._findings)
-        return kept[1] if kept else self._carried(group)
+    def findings(self, group: list[str]) -> bytes | Earlier | None:
+        """The packed findings if they are known, or else what is left from before the latest edits."""
+        if kept := self._kept(group, self._files, self._findings):
+            return kept[1]
+        earlier = self._earlier(group)
+        if not earlier or earlier.carried.findings is None:
+            return earlier
+        self.keep_findings(group, earlier.pins, earlier.carried.findings, earlier.carried.record)
+        return earlier.carried.findings
 
     def _kept(self, group: list[str], files: Files, findings: Findings) -> Kept | None:
         kept = findings.get(_key(group, files), {}).get(self._settings)
         return kept if kept and all(stated_versions(path)[1] == stated for path, stated in kept[0].items()) else None
 
-    def _carried(self, group: list[str]) -> bytes | None:
-        """The findings from before the latest edits, if those changed nothing that the analysis read."""
-        old, new = self._old_files, self._files
-        kept = all(path in old for path in group) and self._kept(group, old, self._old_findings)
+    def _earlier(self, group: list[str]) -> Earlier | None:
+        # Files may have joined or left, so it follows on from the old group that has most of them.
+        shares = Counter(self._old_group_of[path] for path in group if path in self._old_group_of)
+        before = self._old_groups[shares.most_common(1)[0][0]] if shares else []
+        kept = self._kept(before, self._old_files, self._old_findings)
         if not kept or not kept[2]:
             return None
         from loopfuse.scan.carrying import carry
 
-        pairs = ((path, Indexed(*old[path]), Indexed(*new[path])) for path in group)
-        carried = carry(*kept[1:], {path: (a.summary, b.summary) for path, a, b in pairs if a.digest != b.digest})
-        if carried:
-            self.keep_findings(group, kept[0], *carried)
-        return carried[0] if carried else None
+        old = {path: Indexed(*self._old_files[path]) for path in before}
+        new = {path: Indexed(*self._files[path]) for path in group}
+        pairs = {path: (old.get(path, _ABSENT), new.get(path, _ABSENT)) for path in old | new}
+        edits = {path: (a.summary, b.summary) for path, (a, b) in pairs.items() if a.digest != b.digest}
+        if len(edits) > max(_FEW_EDITS, len(group) // 4):
+            return None  # comparing them all would take longer than starting again
+        pins = {path: stated for path, stated in kept[0].items() if path in new}
+        return Earlier(pins, carry(kept[1], Record(*kept[2]), edits, before, group))
 
-    def keep_findings(self, group: list[str], pins: Pins, findings: bytes, record: bytes) -> None:
+    @cached_property
+    def _old_group_of(self) -> dict[str, int]:
+        return {path: number for number, group in enumerate(self._old_groups) for path in group}
+
+    def keep_findings(self, group: list[str], pins: Pins, findings: bytes, record: Record | None) -> None:
         key = _key(group, self._files)
         others = [entry for entry in self._findings.get(key, {}).items() if entry[0] != self._settings]
-        self._findings[key] = dict([*others, (self._settings, (pins, findings, record))][-_SETTINGS_KEPT:])
+        self._findings[key] = dict([*others, (self._settings, (pins, findings, tuple(record or ())))][-_SETTINGS_KEPT:])
         self._changed = True
 
     def save(self) -> None:

@@ -1,40 +1,43 @@
-"""Carries a group's findings over edits that its analysis could not have seen."""
+"""Carries what is known of a group over edits: its findings if they still stand, or else the conclusions that do."""
 
+import ast
 import warnings
-from collections.abc import Mapping
-from dataclasses import is_dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from loopfuse.index import Summary
-from loopfuse.index.reading import Seen
-from loopfuse.index.replay import Moves, replay
-from loopfuse.model.places import Place
+from loopfuse.index import ModuleTable, Summary, may_reach_a_model, summarise
+from loopfuse.index.ledger import Premise, renumbered
+from loopfuse.index.replay import Edit
 from loopfuse.scan.packing import pack, unpack
+from loopfuse.scan.records import Carried, Record
+
+Edits = Mapping[str, tuple[bytes, bytes]]  # each changed file's old and new summary; empty where it is not in the group
 
 
-def carry(findings: bytes, record: bytes, edits: Mapping[str, tuple[bytes, bytes]]) -> tuple[bytes, bytes] | None:
-    """The findings and the record after the edits, each an old and a new summary; None if it takes an analysis."""
-    searches, seen = unpack(record)
-    moves = {}
-    for path, summaries in edits.items():
-        old, new = (Summary(*unpack(summary)) for summary in summaries)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
-            replayed = replay(old, new, Seen(*seen[path]), searches)
-        if not replayed:
-            return None
-        moves[path], seen[path] = replayed[0], tuple(replayed[1])
-    try:
-        return pack(_moved(unpack(findings), moves)), pack((searches, seen))
-    except KeyError:  # a place's line is gone
-        return None
+def carry(findings: bytes, record: Record, edits: Edits, before: Sequence[str], after: Sequence[str]) -> Carried:
+    """`before` and `after` are the group's files."""
+    premises: dict[str, list[Premise]] = {path: [] for path in ("", *edits)}
+    for premise in unpack(record.premises):
+        if premise[0] in premises:
+            premises[premise[0]].append(premise)
+    searches = [premise for premise in premises[""] if premise[1] == "searched"]
+    broken = set() if before == after else _redirected(premises[""], before, after)
+    identities, moves, stands = dict(record.identities), {}, before == after
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
+        for path, packed in edits.items():
+            old, new = (Summary(*unpack(each)) if each else summarise(path, "", ast.parse("")) for each in packed)
+            edit = Edit(old, new, identities.pop(path, None))
+            broken.update(each for each in premises[path] if not (all(packed) and edit.keeps(each)))
+            broken.update(each for each in searches if not edit.keeps(each))
+            if all(packed):
+                identities[path], moves[path] = edit.identities, edit.moves
+            stands = stands and may_reach_a_model([old]) <= may_reach_a_model([new])
+    moved = pack(renumbered(unpack(findings), moves)) if stands and not broken else None
+    return Carried(moved, record._replace(identities=identities), broken)
 
 
-def _moved(value: Any, moves: Mapping[str, Moves]) -> Any:
-    if isinstance(value, Place):
-        return value._replace(line=moves[value.path][value.line]) if value.path in moves else value
-    if isinstance(value, tuple | list):
-        return getattr(value, "_make", type(value))(_moved(part, moves) for part in value)
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{name: _moved(part, moves) for name, part in vars(value).items()})
-    return value
+def _redirected(premises: list[Premise], before: Sequence[str], after: Sequence[str]) -> set[Premise]:
+    """The imports that mean another file now."""
+    old, new, remaining = ModuleTable(before), ModuleTable(after), set(after)
+    imports = (premise for premise in premises if premise[1] == "imported")
+    return {each for each in imports if each[3] not in remaining or old.find(*each[2:]) != new.find(*each[2:])}

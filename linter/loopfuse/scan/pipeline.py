@@ -15,7 +15,7 @@ from loopfuse.model.findings import Finding
 from loopfuse.model.places import Place
 from loopfuse.model.settings import Settings
 from loopfuse.scan.analysing import MAX_FAILURES, Analysed, Group, Reader, analyse, run_rules
-from loopfuse.scan.cache import Cache, Groups
+from loopfuse.scan.cache import Cache, Earlier, Groups
 from loopfuse.scan.indexing import Batch, Indexed, index_batch
 from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.result import Failure, ScanResult
@@ -30,6 +30,7 @@ Progress = Callable[[str, int, int], None]  # the stage, and how many of how man
 
 _WORTH_WORKERS = 600_000  # bytes of source: less is done before they would have started
 _BATCH_BYTES = 150_000
+_SAVED_BY_A_RECORD = 8  # times, roughly
 _DIED = "the worker process died, perhaps for lack of memory"
 
 
@@ -48,10 +49,10 @@ def scan(
         findings: list[Finding] = []
         stale = []
         for group in run.groups():
-            if (kept := run.cache.findings(group)) is None:
-                stale.append(group)
-            else:
+            if isinstance(kept := run.cache.findings(group), bytes):
                 findings += unpack(kept)
+            else:
+                stale.append(run.task(group, kept, run.cache.is_enabled))
         for group, analysed in run.analyse(stale, run_rules):
             findings += unpack(analysed.values)
             if not analysed.failures:
@@ -72,7 +73,8 @@ def survey(
     """Like `scan`, but call `task` on each group in place of the rules. It and its result must pickle."""
     with Workers(jobs) as workers:
         run = _Run(paths, settings, workers, cache, stdin, progress)
-        results = sorted(run.analyse(run.groups(), partial(_once, task)), key=lambda result: result[0])
+        groups = [run.task(group, None, is_kept=False) for group in run.groups()]
+        results = sorted(run.analyse(groups, partial(_once, task)), key=lambda result: result[0])
         return run.finish([]), [value for _, analysed in results for value in pickle.loads(analysed.values)]
 
 
@@ -156,39 +158,48 @@ class _Run:
         summaries = [empty._replace(path=path, imports=unpack(imports)) for path, imports in files]
         return [sorted(summary.path for summary in group) for group in connected(summaries)]
 
-    def analyse(self, groups: Groups, reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
-        groups = self.in_order(groups)
-        tasks = [{path: self.indexed[path].summary for path in group} for group in groups]
+    def task(self, paths: list[str], earlier: Earlier | None, is_kept: bool) -> Group:
+        return Group({path: self.indexed[path].summary for path in paths}, earlier, is_kept)
+
+    def analyse(self, groups: list[Group], reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
+        tasks = self.in_order(groups)
         function = partial(analyse, reader, self.settings)
-        sizes = list(map(self.size, groups))
+        sizes = list(map(self.work, tasks))
         progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
-        done, total = 0, sum(map(len, groups))
+        done, total = 0, sum(len(task.summaries) for task in tasks)
         progress("Analysing", done, total)
         # The largest takes as long in a worker as here.
         for task, result in self.workers.map(function, tasks, sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS):
             result = result or self.without_killers(function, task)
             self.failures += result.failures
-            done += len(task)
+            done += len(task.summaries)
             progress("Analysing", done, total)
-            yield list(task), result
-        self.own_up([next(iter(task)) for task in self.workers.interrupted])
+            yield list(task.summaries), result
+        self.own_up([next(iter(task.summaries)) for task in self.workers.interrupted])
 
-    def in_order(self, groups: Groups) -> Groups:
+    def work(self, group: Group) -> int:
+        return self.size(group.summaries) // (_SAVED_BY_A_RECORD if group.earlier else 1)
+
+    def in_order(self, groups: list[Group]) -> list[Group]:
         """The largest first, unless each worker can end on a like one: what its last task leaves is never freed."""
-        groups = sorted(groups, key=self.size, reverse=True)
+        groups = sorted(groups, key=self.work, reverse=True)
         last = groups[: self.workers.jobs]
-        are_alike = len(last) > 1 and 2 * self.size(last[-1]) > self.size(last[0])
+        are_alike = len(last) > 1 and 2 * self.work(last[-1]) > self.work(last[0])
         return groups[len(last) :] + last if are_alike else groups
 
     def without_killers(self, function: Callable[[Group], Analysed], group: Group) -> Analysed:
         """Analyse a group that killed its worker, after finding by bisection which files make it do so."""
-        files = list(group.items())
+
+        def attempt(files: list[tuple[str, bytes]]) -> Analysed | None:
+            return self.workers.alone(function, Group(dict(files)))
+
+        files = list(group.summaries.items())
         failures: list[Failure] = []
         while files and len(failures) < MAX_FAILURES:
             counts = range(1, len(files))
-            at = bisect_left(counts, True, key=lambda count: not self.workers.alone(function, dict(files[:count])))
+            at = bisect_left(counts, True, key=lambda count: not attempt(files[:count]))
             failures.append(Failure(files.pop(at)[0], _DIED))
-            if result := self.workers.alone(function, dict(files)):
+            if result := attempt(files):
                 return result._replace(failures=failures + result.failures)
         return Analysed(pack([]), {}, [*failures[:-1], failures[-1].among(len(files) + 1)])
 

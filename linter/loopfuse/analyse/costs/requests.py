@@ -151,7 +151,7 @@ class Requests:
     def _anywhere(self, path: str) -> list[float | None]:
         """The retries that the project's clients are given."""
         package = re.split(r"\W", path)[0]
-        package = package if package in self.tools.codebase.imported_packages else ""
+        package = package if package in self.tools.codebase.imported("packages") else ""
         if package not in self._most_retries:
             codebase = self.tools.codebase
             modules = (each for each in codebase.containing("max_retries") if not each.is_test)
@@ -181,7 +181,7 @@ class Requests:
             below = node.elts if isinstance(node, ast.List) else node.values
         if below:
             return sum(self._stages(Expr(each, scope), hops) for each in below)
-        if not any(each.startswith("langchain") for each in self.tools.codebase.imported_packages):
+        if not any(each.startswith("langchain") for each in self.tools.codebase.imported("packages")):
             return 0
         written = assigned(self.tools.inference, node, scope) if hops and variable(node) else []
         invoke = ast.copy_location(ast.Attribute(node, "invoke"), node)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from loopfuse.analyse.costs import formulas, parts
 from loopfuse.analyse.effects import Request
-from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import end
 from loopfuse.analyse.tools import Tools
@@ -52,7 +51,8 @@ class Runs:
         calls = self._calls(place)
         if calls and not any(self.tools.reach.link(call, scope) for call, scope in calls):
             call, scope = calls[0]
-            self.tools.reach.include(Link(call, scope, run_of(cycle, call.func, scope, self.tools)))
+            if call in scope.contents.calls:  # a decorator is no part of a scope's work
+                self.tools.reach.include(call, scope, run_of(cycle, call.func, scope, self.tools))
 
     def at(self, call: ast.Call, scope: Scope) -> list[Cycle]:
         return self._started.get(scope.place(call), []) if self._started else []

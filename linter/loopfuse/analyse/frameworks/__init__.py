@@ -5,15 +5,29 @@ from collections.abc import Iterator
 from loopfuse.analyse.frameworks.polls import poll_cycles
 from loopfuse.analyse.frameworks.retries import Retries
 from loopfuse.analyse.frameworks.sites import Sites
+from loopfuse.analyse.scopes import Scope
+from loopfuse.analyse.study import Study
 from loopfuse.analyse.tools import Tools
 from loopfuse.model.cycles import Cycle
 
 
-def framework_cycles(tools: Tools) -> Iterator[Cycle]:
+def framework_cycles(study: Study) -> Iterator[Cycle]:
+    yield from study.conclude("frameworks", _runs)
+    homes = study.conclude("retriers", lambda tools: Retries(Sites(tools)).homes())
+    for scope in dict.fromkeys([*study.routes.callees(), *homes]) if homes is not None else ():
+        yield from study.of_scope(_retries, scope)
+    yield from study.conclude("polls", lambda tools: list(poll_cycles(Sites(tools))))
+
+
+def _runs(tools: Tools) -> list[Cycle]:
     sites = Sites(tools)
+    found: list[Cycle] = []
     if sites.all:
         from loopfuse.analyse.frameworks.runs import Runs
 
-        yield from Runs(sites).cycles()
-    yield from Retries(sites).cycles()
-    yield from poll_cycles(sites)
+        found += Runs(sites).cycles()
+    return [*found, *Retries(sites).with_retry()]
+
+
+def _retries(tools: Tools, scope: Scope) -> list[Cycle]:
+    return list(Retries(Sites(tools)).cycles(scope))

@@ -13,7 +13,7 @@ from loopfuse.analyse.frameworks.sites import Site, Sites
 from loopfuse.analyse.jobs import job_of
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.reach import Link
-from loopfuse.analyse.scopes import Expr, Scope
+from loopfuse.analyse.scopes import Address, Expr, Scope
 from loopfuse.analyse.syntax import arguments, contains, keyword, last_name, source, walk, words
 from loopfuse.catalog import vocabulary
 from loopfuse.catalog.frameworks import FRAMEWORKS
@@ -35,17 +35,17 @@ class Retries:
         self.sites, self.tools, self.options = sites, sites.tools, sites.options
         self.retriers = [retrier for retrier in RETRIERS if sites.imports(retrier.library)]
 
-    def cycles(self) -> Iterator[Cycle]:
-        yield from self._with_retry()
-        if not self.retriers:
-            return
+    def homes(self) -> list[Address] | None:
+        """The scopes that make a policy. None if the project has no retry library."""
         makers = [(retrier.library, name) for retrier in self.retriers for name in retrier.makers.split()]
-        homes = [call.scope for library, name in makers for call in self.sites.library_calls(library, name)]
-        for scope in dict.fromkeys([*self.tools.reach.links, *homes]):
-            yield from self._decorated(scope)
-            yield from self._iterated(scope)
-            for call in scope.contents.calls:
-                yield from self._applied(call, scope)
+        calls = (call for library, name in makers for call in self.sites.library_calls(library, name))
+        return [call.scope.address for call in calls] if makers else None
+
+    def cycles(self, scope: Scope) -> Iterator[Cycle]:
+        yield from self._decorated(scope)
+        yield from self._iterated(scope)
+        for call in scope.contents.calls:
+            yield from self._applied(call, scope)
 
     def _policies(self, node: ast.expr, scope: Scope) -> Iterator[Policy]:
         for origin in dict.fromkeys(chain[-1] for chain in self.sites.origins.chains(node, scope)):
@@ -95,8 +95,8 @@ class Retries:
         found = [each.scope for each in self.tools.inference.infer(function, scope) if isinstance(each, Function)]
         return [link for each in found for link in self.tools.reach.links.get(each, {}).values()]
 
-    def _with_retry(self) -> Iterator[Cycle]:
-        if not any(package.startswith("lang") for package in self.tools.codebase.imported_packages):
+    def with_retry(self) -> Iterator[Cycle]:
+        if not any(package.startswith("lang") for package in self.tools.codebase.imported("packages")):
             return
         for call, receiver in self.sites.receivers(WITH_RETRY.makers):
             site = Site(FRAMEWORKS[0], call, [call])

@@ -50,16 +50,14 @@ class Sites:
         self.origins = self.options.origins
         self._calls_on: dict[str, dict[ast.expr, list[Use]]] = {}
 
-    @cached_property
-    def _google_imports(self) -> str:
-        found = (each for m in self.tools.codebase.modules.values() for each in m.ask(questions.imports_from, "google"))
-        return " " + " ".join({f"{name}.{part}." for name, taken in found for part in taken or [""]})
-
     def imports(self, packages: str) -> bool:
         """Whether the project imports one of these packages, or one that holds it."""
+        imported = self.tools.codebase.imported
         return any(
-            package.partition(".")[0] in self.tools.codebase.imported_packages
-            and (not package.startswith("google.") or f" {package}." in self._google_imports)
+            package.partition(".")[0] in imported("packages")
+            and (
+                not package.startswith("google.") or any(each.startswith(f"{package}.") for each in imported("google"))
+            )
             for package in packages.split()
         )
 

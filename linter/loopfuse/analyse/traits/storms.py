@@ -42,12 +42,9 @@ class _Policy(NamedTuple):
 
 
 class Storms:
-    def __init__(self, tools: Tools, cycles: list[Cycle], site: Callable[[Cycle], Site]) -> None:
+    def __init__(self, tools: Tools, site: Callable[[Cycle], Site]) -> None:
         self.tools, self.site = tools, site
         self._handlers: dict[Cycle, list[Retrying]] = {}
-        self._by_scope: dict[tuple[str, str], list[Cycle]] = {}
-        for cycle in cycles:
-            self._by_scope.setdefault((cycle.place.path, cycle.scope), []).append(cycle)
 
     def of(self, cycle: Cycle) -> Storm | None:
         if cycle.library:
@@ -202,7 +199,7 @@ class Storms:
             yield found
 
     def _retries_round(self, link: Link) -> Iterator[Cycle]:
-        for cycle in self._cycles_in(link.scope):
+        for cycle in self.tools.cycles_in(link.scope):
             if cycle.shape == "loop":
                 if any(each.link is link for each in self.handlers(cycle)):
                     yield cycle
@@ -210,9 +207,6 @@ class Storms:
                 policy = self._policy(cycle)
                 if not policy or policy.caught or last_name(policy.chosen or policy.call) == "retry_if_exception":
                     yield cycle
-
-    def _cycles_in(self, scope: Scope) -> list[Cycle]:
-        return self._by_scope.get((scope.module.path, scope.qualified_name), [])
 
     def _sdk_layer(self, link: Link) -> tuple[Layer, bool] | None:
         path = link.request.path if link.request else ""

@@ -1,0 +1,173 @@
+"""Which calls lead to a model, as plain data.
+
+The search runs backward from the requests: when a function turns out to reach one, only the lines that use its name
+are read. So the work grows with the code that matters, not with the project. It reads code only through `Sightings`,
+so after an edit it runs again on conclusions that are nearly all kept.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.effects import Effects
+from loopfuse.analyse.inference import Inference
+from loopfuse.analyse.scopes import Address
+from loopfuse.analyse.sightings import Addresses, Lead, Mention, Search, Sighting, Sightings
+from loopfuse.catalog.models import REQUEST_WORDS
+from loopfuse.model.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Route(NamedTuple):
+    """A `Link`, as `Routes.get` gives its fields."""
+
+    scope: Address
+    position: int  # of the call among the scope's
+    request: tuple[Any, ...] | None
+    targets: Addresses
+    handed: Addresses
+    traced: bool
+    by_parameter: bool
+    only_polls: bool
+
+
+@dataclass(eq=False, slots=True)
+class _Call:
+    scope: Address
+    position: int
+    request: tuple[Any, ...] | None = None
+    traced: bool = True
+    by_parameter: bool = False
+    handed: set[Address] = field(default_factory=set)
+    targets: dict[Address, None] = field(default_factory=dict)
+
+
+class Routes:
+    def __init__(self, codebase: Codebase, settings: Settings) -> None:
+        self._codebase, self._settings = codebase, settings
+        self._calls: dict[Address, dict[int, _Call]] = {}
+        self._nearest: dict[Address, _Call] = {}  # the first step of a short way to a request, a model's before a poll
+        self._asks_model: set[Address] = set()
+        self._examined: set[tuple[Address, int]] = set()
+        self._makers = {"pipeline"}  # the functions that return something callable which reaches a model
+        self._watchers: dict[Address, list[_Call]] = {}
+        self._searched: set[Search] = set()
+        self._answers: dict[tuple[str, Address | None], Any] = {}
+        names = REQUEST_WORDS | codebase.imported("methods")
+        starts = {path: self._look(Sightings.starts, path, names) for path in codebase.modules}
+        self._mentions = deque(mention for mentions, _ in starts.values() for mention in mentions)
+        self._run()
+        for path, (_, whiles) in starts.items():
+            for line in whiles:
+                self._take(self._look(Sightings.in_loop, path, line))
+        self._run()
+
+    def get(self, key: tuple[str, Address | None], /) -> Any:
+        """All the `scopes` that have routes; or of one, its `routes`, or its `nearest` if it reaches a request."""
+        if key not in self._answers:
+            what, scope = key
+            if not scope:
+                self._answers[key] = tuple(self._calls)
+            elif what == "routes":
+                self._answers[key] = tuple(map(self._fields, self._calls.get(scope, {}).values()))
+            else:
+                self._answers[key] = self._fields(self._nearest[scope]) if scope in self._nearest else None
+        return self._answers[key]
+
+    def callees(self) -> dict[Address, list[Address]]:
+        """For each scope that has routes, the functions that they go through."""
+        return {
+            scope: [each for call in calls.values() for each in call.targets] for scope, calls in self._calls.items()
+        }
+
+    def include(self, scope: Address, position: int, request: tuple[Any, ...]) -> None:
+        """Take in a request that was found some other way, and find the calls that lead to it."""
+        self._answers.clear()
+        self._add(_Call(scope, position, request))
+        self._run()
+
+    def _fields(self, call: _Call) -> tuple[Any, ...]:
+        targets, handed = tuple(call.targets), tuple(each for each in call.targets if each in call.handed)
+        flags = call.traced, call.by_parameter, self._only_polls(call)
+        return call.scope, call.position, call.request, targets, handed, *flags
+
+    def _only_polls(self, call: _Call) -> bool:
+        return call.request[0] == "poll" if call.request else self._asks_model.isdisjoint(call.targets)
+
+    def _look(self, method: Callable[Concatenate[Sightings, P], T], *args: P.args, **_: P.kwargs) -> T:
+        def afresh() -> T:
+            return method(Sightings(Effects(Inference(self._codebase), self._settings)), *args, **_)
+
+        return self._codebase.ledger.conclude((method.__name__, *args), afresh)
+
+    def _run(self) -> None:
+        while self._mentions:
+            path, name, lines = self._mentions.popleft()
+            sightings, leads = self._look(Sightings.uses, path, name, lines, name in self._makers)
+            self._take(sightings)
+            self._follow([], leads)
+
+    def _follow(self, mentions: list[Mention], leads: list[Lead]) -> None:
+        self._mentions += mentions
+        for search, functions, is_maker in leads:
+            if functions is None or not self._nearest.keys().isdisjoint(functions):
+                if is_maker:
+                    self._makers.add(search[0])
+                if search not in self._searched and (search[0], None, "any") not in self._searched:
+                    self._searched.add(search)
+                    self._mentions += self._look(Sightings.mentions, *search)
+
+    def _take(self, sightings: list[Sighting]) -> None:
+        for scope, position, request, functions, traced, by_parameter, handed, keeps, is_passed_on in sightings:
+            if (scope, position) in self._examined:
+                continue
+            self._examined.add((scope, position))
+            if is_passed_on:
+                self._follow(*self._look(Sightings.callback, scope, position))
+            for function in handed:
+                self._when_reached(function, _Call(scope, position, by_parameter=keeps, handed={function}))
+            call = _Call(scope, position, request, traced, by_parameter)
+            if request:
+                self._add(call)
+            for function in functions:
+                self._when_reached(function, call)
+
+    def _when_reached(self, function: Address, call: _Call) -> None:
+        self._watchers.setdefault(function, []).append(call)
+        if function in self._nearest:
+            self._spread(deque([(function, call)]))
+
+    def _add(self, call: _Call) -> None:
+        pending: deque[tuple[Address, _Call]] = deque()
+        self._record(call, pending)
+        self._spread(pending)
+
+    def _spread(self, pending: deque[tuple[Address, _Call]]) -> None:
+        while pending:
+            function, call = pending.popleft()
+            if call.handed:
+                self._follow(*self._look(Sightings.callback, call.scope, call.position))
+                if call.by_parameter:
+                    continue
+            known = self._calls.get(call.scope, {}).get(call.position, call)
+            known.handed |= call.handed
+            known.targets[function] = None
+            self._record(known, pending)
+
+    def _record(self, call: _Call, pending: deque[tuple[Address, _Call]]) -> None:
+        scope = *_, is_function = call.scope
+        self._calls.setdefault(scope, {}).setdefault(call.position, call)
+        if call.by_parameter or not is_function or scope in self._asks_model:
+            return
+        is_first, asks_model = scope not in self._nearest, not self._only_polls(call)
+        if is_first or asks_model:
+            self._nearest[scope] = call
+            pending += [(scope, watcher) for watcher in self._watchers.get(scope, ())]
+        if asks_model:
+            self._asks_model.add(scope)
+        if is_first:
+            self._follow(*self._look(Sightings.users, scope))

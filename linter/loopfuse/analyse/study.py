@@ -1,0 +1,41 @@
+"""Divides the analysis of a group into conclusions, each of which gets tools of its own."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.routes import Routes
+from loopfuse.analyse.scopes import Address, Scope
+from loopfuse.analyse.tools import Tools
+from loopfuse.index import Summary
+from loopfuse.index.ledger import Ledger
+from loopfuse.model.cycles import Cycle
+from loopfuse.model.settings import Settings
+
+T = TypeVar("T")
+
+
+class Study:
+    def __init__(
+        self, summaries: Sequence[Summary], settings: Settings, pinned: Callable[[str], dict[str, str]], ledger: Ledger
+    ) -> None:
+        self._settings, self._pinned, self.ledger = settings, pinned, ledger
+        self.codebase = Codebase(summaries, ledger)
+        self.routes = ledger.tables["routes"] = Routes(self.codebase, settings)
+
+    def tools(self) -> Tools:
+        return Tools(self.codebase, self._settings, self._pinned)
+
+    def conclude(self, key: Hashable, work_out: Callable[[Tools], T]) -> T:
+        ledger = self.ledger
+        return ledger.by_number(ledger.conclude(key, lambda: ledger.by_identity(work_out(self.tools()))))
+
+    def of_scope(self, work_out: Callable[[Tools, Scope], T], scope: Address) -> T:
+        return self.conclude((work_out.__name__, scope), lambda tools: work_out(tools, self.codebase.scope(scope)))
+
+    def publish(self, table: str, cycles: Iterable[Cycle]) -> None:
+        """Let later conclusions see these through `Tools.cycles_in`."""
+        by_scope: dict[tuple[str, str], list[Cycle]] = {}
+        for cycle in cycles:
+            by_scope.setdefault((cycle.place.path, cycle.scope), []).append(self.ledger.by_identity(cycle))
+        self.ledger.tables[table] = by_scope

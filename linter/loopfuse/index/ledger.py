@@ -1,0 +1,101 @@
+"""The conclusions of a group's analysis, each with its premises, so that an edit costs only those that it touches.
+
+A conclusion is plain data, worked out from nothing but the files and some published tables. It names a line by an
+identity that stays with the line as edits move it.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import is_dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
+
+from loopfuse.model.places import Place
+
+T = TypeVar("T")
+# A path and what was read there; "" and what was asked of the whole group; or None, a table and a key in it.
+Premise = tuple[Any, ...]
+Given = tuple[str, Hashable, Any]  # a table, a key and its value
+Conclusions = dict[Hashable, tuple[Any, tuple[Premise, ...], tuple[Given, ...]]]
+Identities = dict[str, list[int]]  # of each line of an edited file, from 0; elsewhere it is the line's number
+Numbering = Sequence[int] | Mapping[int, int]
+
+_UNEDITED = range(2**31)
+
+
+class Table(Protocol):
+    def get(self, key: Any, /) -> Any: ...
+
+
+class Lines(NamedTuple):
+    """A file's line numbers as identities, and back."""
+
+    identities: Numbering = _UNEDITED
+    numbers: Numbering = _UNEDITED
+
+    @classmethod
+    def of(cls, identities: list[int] | None) -> "Lines":
+        return cls(identities, {each: line for line, each in enumerate(identities)}) if identities else cls()
+
+
+class Ledger:
+    def __init__(self, earlier: Conclusions | None = None, identities: Identities | None = None) -> None:
+        self.premises: set[Premise] = set()  # of whatever is being worked out; at the top, of what is not kept
+        self.conclusions: Conclusions = {}
+        self.tables: dict[str, Table] = {}
+        self._earlier = earlier or {}
+        self._edited = {path: Lines.of(each) for path, each in (identities or {}).items()}
+        self._shared: dict[Premise, Premise] = {}  # one object for equal premises, which halves the record
+
+    def conclude(self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
+        """The result must not depend on anything that was worked out before, unless `watch` saw it."""
+        if key not in self.conclusions:
+            earlier = self._earlier.get(key)
+            if earlier and all(self.tables[table].get(asked) == value for table, asked, value in earlier[2]):
+                self.conclusions[key] = earlier
+            else:
+                value, premises = self.watch(work_out, *arguments)
+                looked_up = [premise for premise in premises if premise[0] is None]
+                premises.difference_update(looked_up)
+                givens = tuple((table, asked, self.tables[table].get(asked)) for _, table, asked in looked_up)
+                self.conclusions[key] = value, tuple(map(self._shared.setdefault, premises, premises)), givens
+        return cast(T, self.conclusions[key][0])
+
+    def watch(self, work_out: Callable[..., T], *arguments: Any) -> tuple[T, set[Premise]]:
+        """A result with its premises, which whoever uses it must add to their own."""
+        outer, self.premises = self.premises, set()
+        try:
+            return work_out(*arguments), self.premises
+        finally:
+            self.premises = outer
+
+    def look_up(self, table: str, key: Hashable) -> Any:
+        self.premises.add((None, table, key))
+        return self.tables[table].get(key)
+
+    def all_premises(self) -> set[Premise]:
+        loose = {premise for premise in self.premises if premise[0] is not None}
+        return loose.union(*(premises for _, premises, _ in self.conclusions.values()))
+
+    def lines(self, path: str) -> Lines:
+        return self._edited.get(path) or Lines()
+
+    def by_identity(self, value: T) -> T:
+        """A value with its places as a conclusion holds them."""
+        return renumbered(value, {path: lines.identities for path, lines in self._edited.items()})
+
+    def by_number(self, value: T) -> T:
+        return renumbered(value, {path: lines.numbers for path, lines in self._edited.items()})
+
+
+def renumbered(value: T, files: Mapping[str, Numbering]) -> T:
+    """A value with other lines in its places."""
+
+    def inside(part: Any) -> Any:
+        if type(part) is Place:
+            return Place(part.path, files[part.path][part.line], part.column) if part.path in files else part
+        if isinstance(part, tuple | list):
+            return getattr(part, "_make", type(part))(map(inside, part)) if part else part
+        if is_dataclass(part) and not isinstance(part, type):
+            return replace(part, **{name: inside(field) for name, field in vars(part).items() if field})
+        return part
+
+    return cast(T, inside(value)) if files else value
