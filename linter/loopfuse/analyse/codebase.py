@@ -82,19 +82,18 @@ class Codebase:
 
     @staticmethod
     def visibility(function: Scope) -> tuple[Scope | None, Kind]:
-        """Where, and in what form, a function's name can be used."""
+        """Where, and in what form, a function's name can be used. For `imported`, the scope is where it comes from."""
         if function.owner:
             is_private = function.name.startswith("__") and not function.name.endswith("__")
             return function.owner if is_private else None, "attribute"
-        return (function.parent, "any") if function.in_function else (None, "global")
+        return function.parent, "any" if function.in_function else "imported"
 
     def mentions(self, name: str, within: Scope | None, kind: Kind) -> Iterator[tuple[Module, int, str]]:
         """The lines that may use a name, judged by their text alone, with the name's spelling there."""
         if within:
-            hits = within.module.ask(questions.mentions, name, kind)
+            hits = within.module.ask(questions.mentions, name, "any" if kind == "imported" else kind)
             yield from ((within.module, hit.line, name) for hit in hits if within.holds(hit.line))
-            return
-        for spelt in [name] if kind == "attribute" else self.spellings(name):
+        for spelt in [] if within and kind != "imported" else [name] if kind == "attribute" else self.spellings(name):
             for module, hits in self.searches.ask(questions.mentions, spelt, kind):
                 yield from ((module, hit.line, spelt) for hit in hits)
 

@@ -7,7 +7,7 @@ import ast
 import builtins
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from inspect import GEN_RUNNING, getgeneratorstate
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from loopfuse.analyse.arguments import Caller
@@ -42,7 +42,16 @@ class Callees(NamedTuple):
 
 
 def _merged(groups: Iterable[Iterable[Object]]) -> Objects:
-    return tuple(dict.fromkeys(found for group in groups for found in group))[:_MOST_OBJECTS]
+    found = tuple(chain.from_iterable(groups))
+    return found if len(found) < 2 else tuple(dict.fromkeys(found))[:_MOST_OBJECTS]
+
+
+def _expression(annotation: str) -> ast.expr:
+    """A tree of its own each time, since what is inferred of a node is remembered whatever its scope."""
+    try:
+        return ast.parse(f"({annotation})", mode="eval").body if annotation else ast.Constant(None)
+    except (SyntaxError, ValueError):
+        return ast.Constant(None)
 
 
 class Inference:
@@ -173,10 +182,7 @@ class Inference:
         """The objects that a type annotation promises."""
         match node:
             case ast.Constant(value=str(text)):
-                try:
-                    return self.annotated(ast.parse(text.strip(), mode="eval").body, scope)
-                except (SyntaxError, ValueError):
-                    return ()
+                return self.annotated(_expression(text), scope)
             case ast.BinOp():
                 return _merged([self.annotated(node.left, scope), self.annotated(node.right, scope)])
             case ast.Subscript():
@@ -305,9 +311,8 @@ class Inference:
         return self._once(function, lambda: self._returned(function))
 
     def _returned(self, function: Scope) -> Objects:
-        annotation = getattr(function.node, "returns", None)
-        declared = self.annotated(annotation, function.parent or function) if annotation else ()
-        if declared and declared != (Collection(),) and "Callable" not in ast.unparse(annotation or function.node):
+        declared = self.annotated(_expression(function.returns), function.parent or function)
+        if declared and declared != (Collection(),) and "Callable" not in function.returns:
             return declared
         if yields := function.contents.yields:
             return (Collection(tuple(Expr(given.value, function) for given in yields if given.value)),)

@@ -1,20 +1,18 @@
 """What an expression can refer to."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from loopfuse.analyse.scopes import Expr, Module, Scope
 
 
-@dataclass(frozen=True, slots=True)
-class External:
+class External(NamedTuple):
     """Something from a library, by its path from the import, such as `openai.OpenAI().chat`."""
 
     path: str
     made: Expr | None = None  # the first call on the path
 
 
-@dataclass(frozen=True, slots=True)
-class Namespace:
+class Namespace(NamedTuple):
     """An imported module or package of the project. `module` is None for a folder with no `__init__.py`."""
 
     name: str
@@ -22,30 +20,26 @@ class Namespace:
     module: Module | None
 
 
-@dataclass(frozen=True, slots=True)
-class Class:
+class Class(NamedTuple):
     scope: Scope
 
 
-@dataclass(frozen=True, slots=True)
-class Instance:
+class Instance(NamedTuple):
     scope: Scope
     made: Expr | None = None  # the constructor's call; without one, it may be of any subclass
 
 
-@dataclass(frozen=True, slots=True)
-class Super:
+class Super(NamedTuple):
     scope: Scope
+    tag: str = "super"  # so that, as a tuple, it differs from a `Class`
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(NamedTuple):
     scope: Scope
     bound: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Collection:
+class Collection(NamedTuple):
     """A list, dict, iterator or the like. `parts` are its values as written, `typed` what an annotation promises."""
 
     parts: tuple[Expr, ...] = ()

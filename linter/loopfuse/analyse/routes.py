@@ -58,12 +58,9 @@ class Routes:
         self._searched: set[Search] = set()
         self._answers: dict[tuple[str, Address | None], Any] = {}
         names = REQUEST_WORDS | codebase.imported("methods")
-        starts = {path: self._look(Sightings.starts, path, names) for path in codebase.modules}
-        self._mentions = deque(mention for mentions, _ in starts.values() for mention in mentions)
+        self._mentions = deque(each for path in codebase.modules for each in self._look(Sightings.seeds, path, names))
         self._run()
-        for path, (_, whiles) in starts.items():
-            for line in whiles:
-                self._take(self._look(Sightings.in_loop, path, line))
+        self._mentions += (each for path in codebase.modules for each in self._look(Sightings.callbacks_in_loops, path))
         self._run()
 
     def get(self, key: tuple[str, Address | None], /) -> Any:

@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple, cast
 from zlib import crc32
 
-from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, contains, last_name, start
+from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, contains, start
 from loopfuse.analyse.watching import Watched, shared_property
 from loopfuse.index import Summary, questions
+from loopfuse.index.headers import Header, decorator_names, is_abstract
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.reading import Reading, only_binds
 from loopfuse.model.places import Note, Place
@@ -154,7 +155,7 @@ class Scope:
             (cast(ast.stmt, headers.get(each, each)), only_binds(each)) for each in cast(ast.Module, self._node).body
         ]
 
-    @property
+    @shared_property
     def text(self) -> str:
         return self.module.text_of(self.first_line, self.last_line)
 
@@ -202,13 +203,29 @@ class Scope:
 
     @property
     def decorators(self) -> list[ast.expr]:
-        return getattr(self.header, "decorator_list", []) if self.parent else []
+        return getattr(self.header, "decorator_list", []) if self.decorator_names else []
 
     @shared_property
+    def _header(self) -> Header:
+        if self._is_stub:
+            return self.module.ask_at(questions.function_header, self.first_line)
+        returns = getattr(self.header, "returns", None)
+        is_empty = self.is_function and is_abstract(self.body)
+        return decorator_names(self.header), is_empty, ast.unparse(returns) if returns else ""
+
+    @property
     def decorator_names(self) -> frozenset[str]:
-        if self._is_stub and not self.module.line(self.first_line).lstrip().startswith("@"):
-            return frozenset()
-        return frozenset(map(last_name, self.decorators))
+        return self._header[0] if self.parent else frozenset()
+
+    @property
+    def is_abstract(self) -> bool:
+        """Whether a function's body only stands in for an override's."""
+        return self._header[1]
+
+    @property
+    def returns(self) -> str:
+        """A function's return annotation."""
+        return self._header[2]
 
     @shared_property
     def decorations(self) -> list[ast.Call]:
@@ -230,16 +247,6 @@ class Scope:
         """The name of `self` or `cls`."""
         takes_one = self.owner and "staticmethod" not in self.decorator_names and self.positional
         return self.positional[0] if takes_one else None
-
-    @shared_property
-    def is_abstract(self) -> bool:
-        """Whether the body only stands in for an override's."""
-        return all(
-            isinstance(statement, ast.Pass)
-            or (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
-            or (isinstance(statement, ast.Raise) and last_name(statement.exc or statement).startswith("NotImplemented"))
-            for statement in self.body
-        )
 
     def outward(self) -> Iterator[Scope]:
         scope: Scope | None = self

@@ -10,8 +10,8 @@ from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.objects import Function, Instance, Objects
 from loopfuse.analyse.scopes import Address, Binding, Module, Scope
-from loopfuse.analyse.syntax import arguments, contains, last_name
-from loopfuse.catalog.python import COMMON_METHODS
+from loopfuse.analyse.syntax import arguments, last_name
+from loopfuse.catalog.waiting import RUNNERS
 from loopfuse.index import questions, seeds
 from loopfuse.index.questions import Kind
 
@@ -49,12 +49,23 @@ class Sightings:
         self.inference = effects.inference
         self.codebase = effects.inference.codebase
 
-    def starts(self, path: str, names: frozenset[str]) -> tuple[list[Mention], list[int]]:
-        """The lines of a file that may hold a request, and its `while` loops."""
+    def seeds(self, path: str, names: frozenset[str]) -> list[Mention]:
+        """The lines of a file that may hold a request."""
         module = self.codebase.modules[path]
         hits = module.ask(seeds.seeds, names, self.effects.settings.model_calls)
-        whiles = [module.identities[hit.line] for hit in module.ask(questions.whiles)]
-        return _grouped((module, line, name) for line, _, name in hits), whiles
+        return _grouped((module, line, name) for line, _, name in hits)
+
+    def callbacks_in_loops(self, path: str) -> list[Mention]:
+        """What a file's `while` loops call through variables, which may have no name that the search knows."""
+        module, codebase = self.codebase.modules[path], self.codebase
+        return _grouped(
+            (module, line, name)
+            for line, owner, name in sorted(module.ask(seeds.indirect_calls), key=lambda hit: hit.after)
+            if not owner
+            or name in RUNNERS
+            or (owner == "self." and not codebase.is_function(name))
+            or codebase.searches.ask(questions.is_stored, name)
+        )
 
     def mentions(self, name: str, within: Address | None, kind: Kind) -> list[Mention]:
         return _grouped(self.codebase.mentions(name, within and self.codebase.scope(within), kind))
@@ -73,15 +84,6 @@ class Sightings:
                 if may_be_stored:
                     leads += self._aliases(scope, line, name)
         return [sighting for sightings in found.values() for sighting in sightings], leads
-
-    def in_loop(self, path: str, identity: int) -> list[Sighting]:
-        """Every call in a `while` loop, since a callback there may have no name that the search knows."""
-        module = self.codebase.modules[path]
-        line = module.numbers[identity]
-        scope = module.scope.at_line(line)[0]
-        loops = [loop for loop in scope.contents.loops if loop.lineno == line]
-        calls = (each for loop in loops for each in enumerate(scope.contents.calls) if contains(loop, each[1]))
-        return self._examined(scope, (each for each in calls if last_name(each[1].func) not in COMMON_METHODS))
 
     def users(self, address: Address) -> Leads:
         """Where to look once a function is known to reach a model."""
@@ -142,7 +144,7 @@ class Sightings:
                 if isinstance(binding.target, ast.Attribute) or scope.is_class:
                     yield (alias, scope.module.scope.address, "attribute"), carried, False
                 else:
-                    yield (alias, scope.address, "any") if scope.parent else (alias, None, "global"), carried, False
+                    yield (alias, scope.address, "any" if scope.parent else "imported"), carried, False
         returned = (value for value in contents.returns if value.lineno <= line <= (value.end_lineno or 0))
         for value in returned:
             if (carried := self._carried(self.inference.infer(value, scope))) != ():

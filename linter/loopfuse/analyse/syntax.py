@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from loopfuse.index.headers import last_name as last_name
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 LOOPS = (ast.While, ast.For, ast.AsyncFor)
 Loop = ast.While | ast.For | ast.AsyncFor
@@ -52,21 +54,6 @@ def walk(node: ast.AST) -> Iterator[ast.AST]:
         yield current
         if current is node or not isinstance(current, (*FUNCTIONS, ast.ClassDef)):
             stack += children(current)[::-1]
-
-
-def last_name(node: ast.AST) -> str:
-    """`c` for `a.b.c`, `a.b.c[0]` or `a.b.c()`."""
-    while True:
-        if type(node) is ast.Attribute:
-            return node.attr
-        if type(node) is ast.Name:
-            return node.id
-        if type(node) is ast.Call:
-            node = node.func
-        elif isinstance(node, ast.Subscript | ast.Await | ast.Starred):
-            node = node.value
-        else:
-            return ""
 
 
 def spelling(node: ast.AST) -> str:

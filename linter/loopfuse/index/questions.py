@@ -10,11 +10,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from loopfuse.index.headers import PLAIN, Header
 from loopfuse.index.summary import Summary
 
 Q = TypeVar("Q", bound=Callable[..., Any])
-# How a name is used: as an attribute, as a module's own name, only by calling it, or as a class in an annotation.
-Kind = Literal["any", "attribute", "global", "called", "type"]
+# How a name is used: as an attribute, as another module's name, only by calling it, or as a class in an annotation.
+Kind = Literal["any", "attribute", "imported", "called", "type"]
 QUESTIONS: dict[str, Callable[..., Any]] = {}
 
 _COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
@@ -43,8 +44,10 @@ def declares(before: str) -> bool:
     return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
 
 
-def occurrences(summary: Summary, word: str, prefix: str = "") -> Iterator[Hit]:
+def occurrences(summary: Summary, word: str, prefix: Literal["", "."] = "") -> Iterator[Hit]:
     """Each use of a word, straight after `prefix`, outside a docstring or comment."""
+    if word not in summary.words:
+        return
     text, docstrings = summary.text, summary.docstrings
     sought = prefix + word
     line, counted, at = 1, 0, text.find(sought)
@@ -89,16 +92,16 @@ def uses(summary: Summary, name: str) -> Hits:
 @question
 def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
     """The lines that may use a name, judged by their text alone."""
-    imported = _imported_names(summary) if kind == "global" else set()
-    is_visible = kind != "global" or name in imported or "*" in imported or name in summary.outline
+    imported = _imported_names(summary) if kind == "imported" else set()
+    is_visible = kind != "attribute" and (kind != "imported" or name in imported or "*" in imported)
     found = []
-    for line, before, after in occurrences(summary, name, "." if kind == "attribute" else ""):
+    for line, before, after in occurrences(summary, name, "" if is_visible else "."):
         if before.endswith("."):
             owner = before[len(before[:-1].rstrip(_WORD_CHARACTERS)) : -1]
             is_library = owner in sys.stdlib_module_names and (owner, ()) in summary.imports
-            plausible = not is_library and (kind != "global" or owner in imported)
+            plausible = not is_library and (kind != "imported" or owner in imported)
         else:
-            plausible = kind != "attribute" and is_visible and not declares(before)
+            plausible = not declares(before)
         if plausible and _is_use(before, after, kind):
             found.append(Hit(line))
     return found
@@ -123,13 +126,7 @@ def _is_use(before: str, after: str, kind: Kind) -> bool:
 
 @question
 def declares_global(summary: Summary, name: str) -> Hits:
-    found = occurrences(summary, "global") if "global" in summary.words else ()
-    return [Hit(line) for line, before, after in found if not before and name in after]
-
-
-@question
-def whiles(summary: Summary) -> Hits:
-    return list(map(Hit, summary.whiles))
+    return list(map(Hit, summary.globals.get(name, ())))
 
 
 @question
@@ -138,12 +135,14 @@ def stores(summary: Summary, attribute: str) -> Hits:
 
 
 @question
+def is_stored(summary: Summary, attribute: str) -> bool:
+    return attribute in summary.stores
+
+
+@question
 def sets_from_outside(summary: Summary, attribute: str) -> bool:
     """Whether an attribute is assigned on some object other than `self`."""
-    lines = summary.text.split("\n") if attribute in summary.stores else []
-    on_self = rf"\bself\.{attribute}\b[^=(]*(=(?!=)|$)"
-    found = (lines[at - 1] for at in summary.stores.get(attribute, ()))
-    return not all(re.match(rf"\s*(def .*: *)?[^=]*{on_self}", line) for line in found)
+    return attribute in summary.foreign_stores
 
 
 @question
@@ -195,6 +194,11 @@ def class_matches(summary: Summary, first: int, pattern: str) -> bool:
 @question
 def class_length(summary: Summary, first: int) -> int:
     return summary.class_end(first) - first + 1
+
+
+@question
+def function_header(summary: Summary, first: int) -> Header:
+    return summary.headers.get(first, PLAIN)
 
 
 @question

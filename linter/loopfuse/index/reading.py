@@ -85,7 +85,7 @@ class Reading:
     def parse_outline(self) -> ast.Module:
         """The caller must note what it gives out of this."""
         self.note_use("entered", 0)
-        return ast.parse(self._summary.outline)
+        return self._summary.outline(self._lines)
 
     def end_in_outline(self, node: ast.AST) -> int:
         """Only for telling whether a line is in a definition, which the caller must note as entered."""

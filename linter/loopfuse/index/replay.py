@@ -114,9 +114,9 @@ class Edit:
 
         One that does more than bind names is seen from anywhere in its class or module, so that changes with it.
         """
-        added = {(each.first, each.node.col_offset): each for each in _statements(self._new)}
+        added = {(each.first, each.node.col_offset): each for each in _statements(self._new, self._after)}
         removed = []
-        for old in _statements(self._old):
+        for old in _statements(self._old, self._before):
             key = self.moves.get(old.first, 0), old.node.col_offset
             if key in added and self._keeps_statement(old, added[key]):
                 del added[key]
@@ -129,8 +129,8 @@ class Edit:
         return is_held_alike and self._keeps_tree(old.node, new.node)
 
 
-def _statements(summary: Summary) -> Iterator[_Statement]:
-    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(ast.parse(summary.outline).body, ())]
+def _statements(summary: Summary, lines: list[str]) -> Iterator[_Statement]:
+    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(summary.outline(lines).body, ())]
     for body, holders in pending:
         for node in body:
             first = (getattr(node, "decorator_list", None) or [node])[0].lineno
@@ -160,9 +160,9 @@ def _moves(before: Sequence[Hashable], after: Sequence[Hashable]) -> Moves:
 
 def _keys(summary: Summary, lines: list[str]) -> list[Hashable]:
     """A function's lines pair only with those of its namesake, and its first does so whatever it says."""
-    keys: list[Hashable] = [*summary.outline.split("\n")]
+    keys: list[Hashable] = [*lines]
     for first, last, name in summary.functions:
-        keys[first:last] = [(name, line) for line in lines[first:last]]
+        keys[first - 1 : last] = [(name,), *((name, line) for line in lines[first:last])]
     return keys
 
 

@@ -1,32 +1,22 @@
 """The lines that may hold a request, found in the text so that no other function has to be parsed."""
 
+import builtins
 import fnmatch
 import re
 from collections.abc import Iterator
 from functools import cache
 
-from loopfuse.catalog import models
+from loopfuse.catalog import models, python
 from loopfuse.index.questions import Hit, Hits, declares, occurrences, question
 from loopfuse.index.summary import Summary
 
-_UNRELATED = (
-    "subprocess.",
-    "asyncio.",
-    "uvicorn.",
-    "os.",
-    "re.",
-    "json.",
-    "ast.",
-    "@app.",
-    "@router.",
-    "sys.",
-    "pytest.",
-)
+_UNRELATED = re.compile(r"(\b(subprocess|asyncio|uvicorn|os|re|json|ast|sys|pytest)|^@\w*(app|router|api|bp))\.$")
 # Names so common that they are read only after one of these.
 _ONLY_AFTER = {
     "get": (
         "batches.",
         "jobs.",
+        "embed_jobs.",
         "runs.",
         "interactions.",
         "tunings.",
@@ -40,6 +30,8 @@ _ONLY_AFTER = {
     "append": ("conversations.",),
     "start": ("conversations.",),
 }
+_CALL = re.compile(r"(\bself\.|\.|\b)(\w+)(?:\[[^][]*\])?\(")
+_NO_VARIABLES = frozenset(vars(builtins))
 _HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
 
 
@@ -80,16 +72,33 @@ def seeds(summary: Summary, names: frozenset[str], model_calls: tuple[str, ...])
     ]
 
 
+@question
+def indirect_calls(summary: Summary) -> Hits:
+    """The calls in `while` loops that may be of a variable: each has `self.`, `.` or nothing, and then its name."""
+    if not summary.whiles:
+        return []
+    lines = summary.text.split("\n")
+    known = {name for _, _, name in summary.functions}.union(*(taken for _, taken in summary.imports), _NO_VARIABLES)
+    found = (
+        Hit(line, owner, name)
+        for line in sorted({line for first, last in summary.whiles for line in range(first, last + 1)})
+        if "(" in lines[line - 1] and not lines[line - 1].lstrip().startswith("#")
+        for owner, name in _CALL.findall(lines[line - 1])
+        if name not in (python.COMMON_METHODS if owner else known) and not name[0].isupper()
+    )
+    return list(dict.fromkeys(found))
+
+
 def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
-    owners = _ONLY_AFTER.get(name)
+    owners = _ONLY_AFTER.get(name, ())
     if name == "get" and _may_poll_over_http(summary):
-        owners = (*_ONLY_AFTER[name], *_HTTP_CLIENTS)
-    if owners and not any(owner + name in summary.text for owner in owners):
+        owners += _HTTP_CLIENTS
+    elif owners and not any(owner[:-1] in summary.words and owner + name in summary.text for owner in owners):
         return
     may_be_bare = is_imported or name in models.CALLABLE_MODELS
     for line, before, after in occurrences(summary, name, "" if may_be_bare and not owners else "."):
         if before.endswith("."):
-            plausible = before.endswith(owners) if owners else not before.endswith(_UNRELATED)
+            plausible = before.endswith(owners) if owners else not _UNRELATED.search(before[-30:])
             if plausible and after[:1] in "(,)":
                 yield line
         elif (
@@ -104,4 +113,5 @@ def _may_poll_over_http(summary: Summary) -> bool:
     known, text = summary.words, summary.text
     if known.isdisjoint(("requests", "httpx", "aiohttp", "session")) or known.isdisjoint(("status", "state", "done")):
         return False
-    return any(re.search(hint, text) for hint in (models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST))
+    hints = models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST
+    return any(f"{client}get" in text for client in _HTTP_CLIENTS) and any(re.search(hint, text) for hint in hints)

@@ -5,8 +5,9 @@ A summary says where to look. The analysis parses a module's outline, and then o
 
 import ast
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from typing import NamedTuple, cast
+
+from loopfuse.index.headers import PLAIN, Header, header
 
 _NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
@@ -17,15 +18,27 @@ if hasattr(ast, "TryStar"):
 class Summary(NamedTuple):
     path: str
     text: str
-    outline: str  # the text with every outermost function cut down to a stub on its first line
     words: frozenset[str]
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
+    headers: dict[int, Header]  # by those first lines, unless plain
     classes: tuple[tuple[int, int, tuple[str, ...]], ...]  # each class's line, last line and the names of its bases
     imports: tuple[tuple[str, tuple[str, ...]], ...]  # each module imported, with its leading dots, and the names taken
     renames: tuple[tuple[str, str], ...]  # `import a as b`
     stores: dict[str, list[int]]  # the lines that assign to each attribute name
-    whiles: tuple[int, ...]
+    foreign_stores: set[str]  # the names among those that are assigned on some object other than `self`
+    whiles: tuple[tuple[int, int], ...]  # the first and last line of each
+    globals: dict[str, list[int]]  # the lines that declare each name global
     docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
+
+    def outline(self, lines: list[str]) -> ast.Module:
+        """The text, given as its lines, with every outermost function cut down to a stub on its first line."""
+        parts, done = [], 0
+        for first, last, name in self.functions:
+            line = lines[first - 1]
+            parts += lines[done : first - 1]
+            parts.append(f"{line[: len(line) - len(line.lstrip())]}def {name}():0" + "\n" * (last - first))
+            done = last
+        return ast.parse("\n".join([*parts, *lines[done:]]))
 
     def function_start(self, line: int) -> int:
         """The first line of the outermost function that holds a line, or 0."""
@@ -61,13 +74,12 @@ def parse_function(lines: list[str], first: int, last: int) -> ast.AST:
     return function
 
 
-def blocks(statement: ast.AST) -> Iterator[list[ast.stmt]]:
+def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a compound statement, in order."""
-    yield getattr(statement, "body", [])
-    for part in getattr(statement, "handlers", None) or getattr(statement, "cases", ()):
-        yield part.body
-    yield getattr(statement, "orelse", [])
-    yield getattr(statement, "finalbody", [])
+    parts = getattr(statement, "handlers", None) or getattr(statement, "cases", None)
+    inner = [part.body for part in parts] if parts else ()
+    otherwise, final = getattr(statement, "orelse", []), getattr(statement, "finalbody", [])
+    return [getattr(statement, "body", []), *inner, otherwise, final]
 
 
 def _base_name(base: ast.expr) -> str:
@@ -84,7 +96,10 @@ class _Reader:
         self.imports: list[tuple[str, tuple[str, ...]]] = []
         self.renames: list[tuple[str, str]] = []
         self.stores: dict[str, list[int]] = {}
-        self.whiles: list[int] = []
+        self.foreign_stores: set[str] = set()
+        self.headers: dict[int, Header] = {}
+        self.whiles: list[tuple[int, int]] = []
+        self.globals: dict[str, list[int]] = {}
         self.docstrings: list[tuple[int, int]] = []
 
     def read(self, body: list[ast.stmt], in_function: bool) -> None:
@@ -99,13 +114,13 @@ class _Reader:
                     self.docstrings.append((node.lineno + 1, (node.end_lineno or 0) - 1))
             elif type(node) in _BLOCKS:
                 if type(node) is ast.While:
-                    self.whiles.append(node.lineno)
+                    self.whiles.append((node.lineno, node.end_lineno or 0))
                 for block in blocks(node):
                     if block:
                         self.read(block, in_function)
             elif type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef:
                 if not in_function:
-                    self._cut(node)
+                    self._function(node)
                 self.read(node.body, True)
             elif type(node) is ast.AnnAssign or type(node) is ast.AugAssign:
                 self._store(node.target)
@@ -118,23 +133,27 @@ class _Reader:
             elif type(node) is ast.ImportFrom:
                 self.imports.append(("." * node.level + (node.module or ""), tuple(a.name for a in node.names)))
                 self.renames += [(a.name, a.asname) for a in node.names if a.asname and a.asname != a.name]
+            elif type(node) is ast.Global:
+                for name in node.names:
+                    self.globals.setdefault(name, []).append(node.lineno)
 
     def _store(self, target: ast.expr) -> None:
         if type(target) is ast.Attribute:
             self.stores.setdefault(target.attr, []).append(target.lineno)
+            if getattr(target.value, "id", "") != "self":
+                self.foreign_stores.add(target.attr)
         elif type(target) is ast.Tuple:
             for part in target.elts:
                 self._store(part)
 
-    def _cut(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         first, last = node.lineno, node.end_lineno or node.lineno
         if node.decorator_list:
             first = node.decorator_list[0].lineno
             while first > 1 and not self.lines[first - 1].lstrip().startswith("@"):
                 first -= 1
-        line = self.lines[first - 1]
-        indent = line[: len(line) - len(line.lstrip())]
-        self.lines[first - 1 : last] = [f"{indent}def {node.name}():0", *[""] * (last - first)]
+        if (found := header(node, self.lines)) != PLAIN:
+            self.headers[first] = found
         self.functions.append((first, last, node.name))
 
 
@@ -144,13 +163,15 @@ def summarise(path: str, text: str, tree: ast.Module) -> Summary:
     return Summary(
         path,
         text,
-        "\n".join(reader.lines),
         frozenset(text.encode(errors="replace").translate(_NOT_WORDS).decode().split()),
         tuple(reader.functions),
+        reader.headers,
         tuple(reader.classes),
         tuple(dict.fromkeys(reader.imports)),
         tuple(reader.renames),
         reader.stores,
+        reader.foreign_stores,
         tuple(reader.whiles),
+        reader.globals,
         tuple(reader.docstrings),
     )

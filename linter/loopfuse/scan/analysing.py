@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopfuse.model.findings import Finding
@@ -33,6 +34,12 @@ class Analysed(NamedTuple):
     pins: Pins
     failures: list[Failure]
     record: Record | None = None
+
+
+def load(settings: Settings) -> None:
+    """Import the analysis and the rules, once for all the workers that will be forked."""
+    import_module("loopfuse.analyse")
+    import_module("loopfuse.scan.rules").selected_rules(settings)
 
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:

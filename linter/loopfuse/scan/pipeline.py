@@ -14,7 +14,7 @@ from loopfuse.discover.sources import Unreadable, read_bytes
 from loopfuse.model.findings import Finding
 from loopfuse.model.places import Place
 from loopfuse.model.settings import Settings
-from loopfuse.scan.analysing import MAX_FAILURES, Analysed, Group, Reader, analyse, run_rules
+from loopfuse.scan.analysing import MAX_FAILURES, Analysed, Group, Reader, analyse, load, run_rules
 from loopfuse.scan.cache import Cache, Earlier, Groups
 from loopfuse.scan.indexing import Batch, Indexed, index_batch
 from loopfuse.scan.packing import pack, unpack
@@ -111,7 +111,7 @@ class _Run:
         """Index every file in view, and give the groups that hold a checked one."""
         stale = [path for path in self.files.in_view if not self.recall(path)]
         large = self.size(stale) > _WORTH_WORKERS
-        for batch, results in self.workers.map(index_batch, self.batches(stale), large):
+        for batch, results in self.workers.map(index_batch, self.batches(stale), large and self.workers.jobs > 1):
             for at, (path, _) in enumerate(batch):
                 found = results[at : at + 1] if results else self.workers.alone(index_batch, batch[at : at + 1])
                 result = found[0] if found else Failure(path, _DIED)
@@ -162,14 +162,16 @@ class _Run:
         return Group({path: self.indexed[path].summary for path in paths}, earlier, is_kept)
 
     def analyse(self, groups: list[Group], reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
-        tasks = self.in_order(groups)
+        tasks = sorted(groups, key=self.work, reverse=True)
         function = partial(analyse, reader, self.settings)
         sizes = list(map(self.work, tasks))
         progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
         done, total = 0, sum(len(task.summaries) for task in tasks)
         progress("Analysing", done, total)
         # The largest takes as long in a worker as here.
-        for task, result in self.workers.map(function, tasks, sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS):
+        if large := sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS:
+            load(self.settings)
+        for task, result in self.workers.map(function, tasks, large):
             result = result or self.without_killers(function, task)
             self.failures += result.failures
             done += len(task.summaries)
@@ -179,13 +181,6 @@ class _Run:
 
     def work(self, group: Group) -> int:
         return self.size(group.summaries) // (_SAVED_BY_A_RECORD if group.earlier else 1)
-
-    def in_order(self, groups: list[Group]) -> list[Group]:
-        """The largest first, unless each worker can end on a like one: what its last task leaves is never freed."""
-        groups = sorted(groups, key=self.work, reverse=True)
-        last = groups[: self.workers.jobs]
-        are_alike = len(last) > 1 and 2 * self.work(last[-1]) > self.work(last[0])
-        return groups[len(last) :] + last if are_alike else groups
 
     def without_killers(self, function: Callable[[Group], Analysed], group: Group) -> Analysed:
         """Analyse a group that killed its worker, after finding by bisection which files make it do so."""

@@ -6,6 +6,7 @@ The choice goes by a function's text, so that most are never parsed. A wrong 'ye
 import ast
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from loopfuse.analyse.flow.graph import Node
@@ -49,6 +50,7 @@ class _Traits(NamedTuple):
     limits_steps: bool  # it compares a count of steps with a limit, wherever that count is kept
 
 
+@lru_cache(maxsize=4096)
 def _traits(text: str) -> _Traits:
     lines = _COMPARISON.findall(text)
     is_a_check = bool(lines) and "raise " in text and text.count("\n") <= _TINY
@@ -66,7 +68,6 @@ class Callees:
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
         self.inference = reach.inference
-        self._traits: dict[Scope, _Traits] = {}
         self._below: dict[Scope, list[Scope]] = {}
 
     def of(self, call: ast.Call, scope: Scope) -> list[Scope]:
@@ -139,7 +140,7 @@ class Callees:
         for predicate in wanted:
             tested.update(re.findall(r"\.(\w+)", predicate.text))
         callers = self.closure(callee for callees in direct.values() for callee in callees)
-        traits = {function: self._traits_of(function) for function in callers}
+        traits = {function: _traits(function.text) for function in callers}
         updated = {node.key.rpartition(".")[2] for node in nodes if node.kind == "write" and node.change != "set"}
         updated.update(*(each.updated for each in traits.values()))
         counters = updated & tested.union(*(each.compared for each in traits.values()))
@@ -159,18 +160,13 @@ class Callees:
         for method in methods:
             if len(methods) > MOST_OVERRIDES or _SETS_ANY.search(method.text):
                 return None
-            found |= self._traits_of(method).assigned | self._traits_of(method).updated
+            found |= _traits(method.text).assigned | _traits(method.text).updated
             for owner in self.inference.ancestors(method.owner) if method.owner else ():
                 called = (
                     b.defined for name in _OWN_CALL.findall(method.text) for b in owner.contents.bindings.get(name, ())
                 )
                 methods += [each for each in dict.fromkeys(called) if each and each not in methods]
         return found
-
-    def _traits_of(self, function: Scope) -> _Traits:
-        if function not in self._traits:
-            self._traits[function] = _traits(function.text)
-        return self._traits[function]
 
 
 def is_small(function: Scope) -> bool:
