@@ -1,8 +1,8 @@
 """The files of one project, and the searches that the index makes cheap."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, cast
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar, cast
 
 from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.scopes import Address, Binding, Module, Scope
@@ -13,6 +13,8 @@ from loopfuse.index.ledger import Ledger, Premise
 from loopfuse.index.questions import Kind
 from loopfuse.index.reading import Searches
 
+T = TypeVar("T")
+
 
 class Codebase:
     """Every conclusion shares it, so whatever it remembers must give its premises again on each use."""
@@ -22,8 +24,16 @@ class Codebase:
         self.modules = {summary.path: Module(summary, ledger) for summary in summaries}
         self.searches = Searches(self.modules.values(), ledger)
         self._table = ModuleTable(self.modules)
-        self._globals: dict[tuple[Module, str], tuple[list[Binding], set[Premise]]] = {}
+        self._shared: dict[tuple[object, ...], tuple[Any, set[Premise]]] = {}
         ledger.tables["imports"] = ledger.conclude(("imports", *self.modules), self._imports)
+
+    def shared(self, work_out: Callable[..., T], *arguments: Hashable) -> T:
+        """Work something out once for all conclusions. It must depend on the files and its arguments alone."""
+        known = self._shared.get((work_out, *arguments))
+        if known is None:
+            known = self._shared[(work_out, *arguments)] = self.ledger.watch(work_out, self, *arguments)
+        self.ledger.premises |= known[1]
+        return known[0]  # type: ignore[no-any-return]
 
     def _imports(self) -> dict[str | tuple[str], object]:
         modules = self.modules.values()
@@ -134,22 +144,20 @@ class Codebase:
 
     def lookup(self, name: str, scope: Scope) -> list[Binding]:
         """The bindings that a name can refer to, by Python's scope rules."""
-        for outer in scope.outward():
-            if outer.parent is None:
-                return self.global_bindings(outer.module, name)
-            contents = outer.contents
-            if name in contents.bindings and name not in contents.outer_names and (outer is scope or outer.is_function):
-                return contents.bindings[name]
-        return []
+        outer = scope
+        while outer.parent:
+            if outer is scope or outer.is_function:
+                contents = outer.contents
+                if name in contents.bindings and name not in contents.outer_names:
+                    return contents.bindings[name]
+            outer = outer.parent
+        return self.global_bindings(outer.module, name)
 
     def global_bindings(self, module: Module, name: str) -> list[Binding]:
-        known = self._globals.get((module, name))
-        if known is None:
-            known = self._globals[module, name] = self.ledger.watch(self._global_bindings, module, name, {module})
-        self.ledger.premises |= known[1]
-        return known[0]
+        return self.shared(Codebase._global_bindings, module, name)
 
-    def _global_bindings(self, module: Module, name: str, tried: set[Module]) -> list[Binding]:
+    def _global_bindings(self, module: Module, name: str, tried: set[Module] | None = None) -> list[Binding]:
+        tried = tried or {module}
         found = list(module.scope.contents.bindings.get(name, ()))
         for hit in module.ask(questions.declares_global, name):
             contents = module.scope.at_line(hit.line)[0].contents
@@ -163,6 +171,9 @@ class Codebase:
 
     def attribute_stores(self, name: str, owner: Scope) -> list[Binding]:
         """The assignments to `self.name` in a class's own methods."""
+        return self.shared(Codebase._attribute_stores, name, owner)
+
+    def _attribute_stores(self, name: str, owner: Scope) -> list[Binding]:
         hits = owner.module.ask(questions.stores, name)
         scopes = [owner.at_line(hit.line)[0] for hit in hits if owner.holds(hit.line)]
         return [
@@ -184,6 +195,9 @@ class Codebase:
                 yield from (module.scope.at_line(hit.line)[0] for hit in hits)
 
     def methods_named(self, name: str) -> list[Scope]:
+        return self.shared(Codebase._methods_named, name)
+
+    def _methods_named(self, name: str) -> list[Scope]:
         found = [
             module.scope.outermost_function(hit.line)
             for module, hits in self.searches.ask(questions.definitions, name)

@@ -54,9 +54,18 @@ def _expression(annotation: str) -> ast.expr:
         return ast.Constant(None)
 
 
+def _bases(codebase: Codebase, owner: Scope) -> Objects:
+    return Inference(codebase, shares=False).bases(owner)
+
+
+def _heirs(codebase: Codebase, owner: Scope) -> list[Scope]:
+    return Inference(codebase).heirs(owner)
+
+
 class Inference:
-    def __init__(self, codebase: Codebase) -> None:
+    def __init__(self, codebase: Codebase, shares: bool = True) -> None:
         self.codebase = codebase
+        self._shares = shares  # False while it works out what others will share
         self._known: dict[Hashable, Objects] = {}
         self._callees: dict[ast.Call, Callees] = {}
         self._callers: dict[Scope, tuple[list[Caller], Generator[Caller]]] = {}
@@ -67,20 +76,21 @@ class Inference:
     def infer(self, node: ast.AST, scope: Scope) -> Objects:
         if type(node) is ast.Name:
             return self._name(node, scope)
-        return self._once(node, lambda: self._infer(node, scope))
+        known = self._known.get(node)
+        return self._once(node, self._infer, node, scope) if known is None else known
 
     def paths(self, node: ast.AST, scope: Scope) -> list[str]:
         """The library paths that an expression can stand for."""
         return [found.path for found in self.infer(node, scope) if isinstance(found, External)]
 
-    def _once(self, key: Hashable, compute: Callable[[], Objects]) -> Objects:
+    def _once(self, key: Hashable, compute: Callable[..., Objects], *arguments: object) -> Objects:
         if (known := self._known.get(key)) is not None:
             return known
         if self._depth > _DEEPEST:
             return ()
         self._known[key] = ()  # a definition that leads back to itself adds nothing
         self._depth += 1
-        found = self._known[key] = compute()
+        found = self._known[key] = compute(*arguments)
         self._depth -= 1
         return found
 
@@ -89,7 +99,7 @@ class Inference:
         if len(bindings) == 1:
             return self.bound_to(bindings[0])
         if bindings:
-            return self._once(id(bindings), lambda: _merged(map(self.bound_to, bindings)))
+            return self._once(id(bindings), _merged, map(self.bound_to, bindings))
         if hasattr(builtins, node.id):
             return (External(f"builtins.{node.id}"),)
         starred = scope.module.scope.contents.star_imports
@@ -127,7 +137,8 @@ class Inference:
         return isinstance(found, External) and "(" not in found.path and found.path.rpartition(".")[2][:1].isupper()
 
     def bound_to(self, binding: Binding) -> Objects:
-        return self._once(binding, lambda: self._bound_to(binding))
+        known = self._known.get(binding)
+        return self._once(binding, self._bound_to, binding) if known is None else known
 
     def _bound_to(self, binding: Binding) -> Objects:
         scope = binding.scope
@@ -226,9 +237,9 @@ class Inference:
         if isinstance(owner, Function):
             return ()
         if isinstance(owner, Namespace):
-            return self._once((owner, name), lambda: self._module_attribute(owner, name))
+            return self._once((owner, name), self._module_attribute, owner, name)
         exact = isinstance(owner, Instance) and owner.made is not None
-        return self._once((type(owner).__name__, owner.scope, exact, name), lambda: self._member(owner, name, exact))
+        return self._once((type(owner).__name__, owner.scope, exact, name), self._member, owner, name, exact)
 
     def _module_attribute(self, owner: Namespace, name: str) -> Objects:
         bindings = self.codebase.global_bindings(owner.module, name) if owner.module else []
@@ -280,6 +291,8 @@ class Inference:
         )
 
     def bases(self, owner: Scope) -> Objects:
+        if self._shares:
+            return self.codebase.shared(_bases, owner)
         listed = getattr(owner.header, "bases", ())
         return _merged(self.infer(base, owner.parent or owner) for base in listed)
 
@@ -296,19 +309,22 @@ class Inference:
             self._ancestors[owner] = list(dict.fromkeys([owner, *reversed(dict.fromkeys(reversed(above)))]))
         return self._ancestors[owner]
 
+    def heirs(self, owner: Scope) -> list[Scope]:
+        return [
+            heir
+            for heir in self.codebase.classes_based_on(owner.name)
+            if (owner.module.is_test or not heir.module.is_test) and Class(owner) in self.bases(heir)
+        ]
+
     def descendants(self, owner: Scope) -> list[Scope]:
         if owner not in self._descendants:
             self._descendants[owner] = []
-            heirs = [
-                heir
-                for heir in self.codebase.classes_based_on(owner.name)
-                if Class(owner) in self.bases(heir) and (owner.module.is_test or not heir.module.is_test)
-            ]
+            heirs = self.codebase.shared(_heirs, owner) if self._shares else self.heirs(owner)
             self._descendants[owner] = list(dict.fromkeys(c for h in heirs for c in (h, *self.descendants(h))))
         return self._descendants[owner]
 
     def returned(self, function: Scope) -> Objects:
-        return self._once(function, lambda: self._returned(function))
+        return self._once(function, self._returned, function)
 
     def _returned(self, function: Scope) -> Objects:
         declared = self.annotated(_expression(function.returns), function.parent or function)

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, cast
 from zlib import crc32
 
-from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, contains, start
+from loopfuse.analyse.syntax import DEFINITIONS, FUNCTIONS, LOOPS, Loop, children, contains, start
 from loopfuse.analyse.watching import Watched, shared_property
 from loopfuse.index import Summary, questions
 from loopfuse.index.headers import Header, decorator_names, is_abstract
@@ -336,14 +336,14 @@ class _Collector:
             node = stack.pop()
             if type(node) is ast.Name or type(node) is ast.Constant:
                 continue
-            if type(node) is ast.Attribute:
+            if type(node) is ast.Attribute or type(node) is ast.keyword or type(node) is ast.Expr:
                 stack.append(node.value)
             elif type(node) is ast.Call:
                 found.calls.append(node)
-                stack += [given.value for given in reversed(node.keywords)]
+                stack += node.keywords[::-1]
                 stack += node.args[::-1]
                 stack.append(node.func)
-            elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            elif type(node) in DEFINITIONS:
                 nested = self.nested[node] = Scope(node, self.scope, self.scope.module)
                 target = nested.header if nested.is_class else node
                 self._add(nested.name, Binding("define", self.scope, target, defined=nested))

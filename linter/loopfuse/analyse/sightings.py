@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
@@ -75,11 +76,12 @@ class Sightings:
         module = self.codebase.modules[path]
         found: dict[Scope, list[Sighting]] = {}
         leads: list[Lead] = []
-        for line in map(module.numbers.__getitem__, lines):
+        numbers = sorted(module.numbers[line] for line in lines)
+        for line in numbers:
             may_be_stored = is_maker or name[:1].isupper() or not name or f"{name}(" not in module.line(line)
             for scope in module.scope.at_line(line):
                 if scope not in found:
-                    calls = enumerate(scope.contents.calls)
+                    calls = (each for each in enumerate(scope.contents.calls) if _spans_any(each[1], numbers))
                     found[scope] = self._examined(scope, (each for each in calls if _names(each[1], name)))
                 if may_be_stored:
                     leads += self._aliases(scope, line, name)
@@ -216,6 +218,11 @@ def _grouped(lines: Iterable[tuple[Module, int, str]]) -> list[Mention]:
         (module.path, name, tuple(module.identities[line] for _, line, _ in group))
         for (module, name), group in groupby(lines, lambda each: (each[0], each[2]))
     ]
+
+
+def _spans_any(call: ast.Call, lines: list[int]) -> bool:
+    index = bisect_left(lines, call.lineno)
+    return index < len(lines) and lines[index] <= (call.end_lineno or 0)
 
 
 def _names(call: ast.Call, name: str) -> bool:

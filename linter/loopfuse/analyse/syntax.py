@@ -5,43 +5,32 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from loopfuse.catalog import names
 from loopfuse.index.headers import last_name as last_name
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 LOOPS = (ast.While, ast.For, ast.AsyncFor)
 Loop = ast.While | ast.For | ast.AsyncFor
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_NO_NODES = {
-    "ctx",
-    "op",
-    "ops",
-    "id",
-    "attr",
-    "arg",
-    "name",
-    "kind",
-    "type_comment",
-    "conversion",
-    "is_async",
-    "simple",
-}
-
-
+_NO_NODES = names(
+    "ctx op ops id attr arg name kind type_comment conversion is_async simple module level names kwd_attrs rest str"
+)
 _FIELDS = {
-    kind: () if kind is ast.Constant else tuple(name for name in kind._fields if name not in _NO_NODES)
+    kind: tuple(name for name in kind._fields if name not in _NO_NODES)
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
-}
+} | {ast.Constant: (), ast.MatchSingleton: ()}
+DEFINITIONS = frozenset({*FUNCTIONS, ast.ClassDef})
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """As `ast.iter_child_nodes`, without operators and contexts, and twice as fast."""
+    """As `ast.iter_child_nodes`, without operators, contexts and imported names, and three times as fast."""
     found: list[ast.AST] = []
     for name in _FIELDS[type(node)]:
         value = getattr(node, name, None)
         if type(value) is list:
-            found += [item for item in value if isinstance(item, ast.AST)]
-        elif isinstance(value, ast.AST):
+            found += filter(None, value)
+        elif value:
             found.append(value)
     return found
 
@@ -52,7 +41,7 @@ def walk(node: ast.AST) -> Iterator[ast.AST]:
     while stack:
         current = stack.pop()
         yield current
-        if current is node or not isinstance(current, (*FUNCTIONS, ast.ClassDef)):
+        if current is node or type(current) not in DEFINITIONS:
             stack += children(current)[::-1]
 
 
@@ -69,12 +58,17 @@ def spelling(node: ast.AST) -> str:
 
 def variable(node: ast.AST) -> str | None:
     """The name of a variable, attribute or constant-keyed item: `state["n"]` and `state.get("n")` are `state.n`."""
+    # The common cases come first, since `match` is slow.
+    if type(node) is ast.Name:
+        return node.id
+    if type(node) is ast.Attribute:
+        base = variable(node.value)
+        return base and f"{base}.{node.attr}"
+    if type(node) is not ast.Subscript and type(node) is not ast.Call:
+        return None
     match node:
-        case ast.Name():
-            return node.id
         case (
-            ast.Attribute(value=owner, attr=name)
-            | ast.Subscript(value=owner, slice=ast.Constant(value=str() | int() as name))
+            ast.Subscript(value=owner, slice=ast.Constant(value=str() | int() as name))
             | ast.Call(func=ast.Attribute(value=owner, attr="get"), args=[ast.Constant(value=str(name)), *_])
             | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(name)), *_])
         ):
@@ -88,6 +82,8 @@ def variables(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
     stack = [node]
     while stack:
         current = stack.pop()
+        if type(current) is ast.Constant:
+            continue
         if isinstance(current, ast.expr) and (name := variable(current)):
             yield name, current
         elif type(current) is ast.Call:
@@ -113,7 +109,7 @@ def keyword(call: ast.Call, name: str, position: int | None = None) -> ast.expr 
 
 
 def arguments(call: ast.Call) -> list[ast.expr]:
-    return [*call.args, *(given.value for given in call.keywords)]
+    return call.args + [given.value for given in call.keywords] if call.keywords else call.args[:]
 
 
 def unwrapped(node: ast.expr) -> ast.expr:

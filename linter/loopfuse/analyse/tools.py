@@ -58,8 +58,7 @@ class Tools:
             return drawing, Judge(draw(drawing, root), self.callees, blank)
 
         drawing, judge = attempt(set(), 0, sys.maxsize)
-        cycle = judge.verdict()
-        if cycle.verdict == "paced" or (cycle.verdict == "bounded" and judge.is_self_contained):
+        if cycle := judge.settled():
             return cycle, judge
         wanted = self.callees.worth_drawing(drawing.met, drawing.nodes)
         for depth in _CALLEE_DEPTHS if wanted or drawing.has_properties else ():
@@ -68,4 +67,4 @@ class Tools:
             except TooLarge:
                 continue
             return deeper.verdict(), deeper
-        return cycle, judge
+        return judge.verdict(), judge

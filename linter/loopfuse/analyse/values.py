@@ -13,6 +13,8 @@ _MOST_VALUES = 8
 
 
 class Vague(Enum):
+    __hash__ = object.__hash__  # an enum's own is slow
+
     UNKNOWN = "only run time knows"
     SOMETHING = "an object or a computed number: not None, and taken to be true"
 

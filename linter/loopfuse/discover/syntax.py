@@ -4,6 +4,7 @@ import ast
 import warnings
 from contextlib import suppress
 from itertools import accumulate
+from typing import Any
 
 from loopfuse.discover.limits import MAX_DEPTH, Unreadable
 from loopfuse.discover.sources import reject_conflict
@@ -70,15 +71,16 @@ def _reject_deep(text: str, tree: ast.Module) -> None:
     if len(text) < MAX_DEPTH:
         return
     ends = [0, *accumulate(map(len, text.split("\n")))]
-    pending: list[tuple[ast.AST, int]] = [(tree, 0)]
-    while pending:
-        node, depth = pending.pop()
-        for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.stmt | ast.expr):
-                pending.append((child, depth))
-            elif depth >= MAX_DEPTH:
-                raise Unreadable(_TOO_DEEP, child.lineno)
-            else:
-                first = (getattr(child, "decorator_list", None) or [child])[0].lineno
-                if depth + ends[child.end_lineno or -1] - ends[first - 1] >= MAX_DEPTH:
-                    pending.append((child, depth + 1))
+    pending: list[tuple[Any, int]] = [(tree, 0)]
+    for node, depth in pending:
+        for field in vars(node).values():
+            for child in field if type(field) is list else (field,):
+                if not isinstance(child, (ast.stmt, ast.expr)):
+                    if isinstance(child, ast.AST):
+                        pending.append((child, depth))
+                elif depth >= MAX_DEPTH:
+                    raise Unreadable(_TOO_DEEP, child.lineno)
+                else:
+                    first = (getattr(child, "decorator_list", None) or (child,))[0].lineno
+                    if depth + ends[child.end_lineno or -1] - ends[first - 1] >= MAX_DEPTH:
+                        pending.append((child, depth + 1))

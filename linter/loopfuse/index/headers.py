@@ -37,12 +37,11 @@ def is_abstract(body: list[ast.stmt]) -> bool:
     return True
 
 
-def header(function: ast.FunctionDef | ast.AsyncFunctionDef, lines: list[str]) -> Header:
+def header(function: ast.FunctionDef | ast.AsyncFunctionDef, lines: list[bytes]) -> Header:
     decorators = decorator_names(function) if function.decorator_list else PLAIN[0]
     return decorators, is_abstract(function.body), _written(function.returns, lines) if function.returns else ""
 
 
-def _written(node: ast.expr, lines: list[str]) -> str:
-    line = lines[node.lineno - 1]
-    is_simple = node.lineno == node.end_lineno and line.isascii()  # columns count bytes
-    return line[node.col_offset : node.end_col_offset] if is_simple else ast.unparse(node)
+def _written(node: ast.expr, lines: list[bytes]) -> str:
+    is_short = node.lineno == node.end_lineno
+    return lines[node.lineno - 1][node.col_offset : node.end_col_offset].decode() if is_short else ast.unparse(node)

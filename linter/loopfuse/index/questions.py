@@ -7,7 +7,7 @@ gives line numbers only as `Hits`. The less that it says, the more edits leave i
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from loopfuse.index.headers import PLAIN, Header
@@ -20,7 +20,8 @@ QUESTIONS: dict[str, Callable[..., Any]] = {}
 
 _COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-_IN_WORDS = frozenset(_WORD_CHARACTERS)
+_IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
+_NEAR = 200  # bytes on either side of a word
 
 
 class Hit(NamedTuple):
@@ -44,23 +45,27 @@ def declares(before: str) -> bool:
     return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
 
 
-def occurrences(summary: Summary, word: str, prefix: Literal["", "."] = "") -> Iterator[Hit]:
-    """Each use of a word, straight after `prefix`, outside a docstring or comment."""
-    if word not in summary.words:
-        return
-    text, docstrings = summary.text, summary.docstrings
-    sought = prefix + word
-    line, counted, at = 1, 0, text.find(sought)
+def occurrences(summary: Summary, word: str, prefix: str = "") -> list[tuple[int, str, str]]:
+    """The fields of a `Hit` for each use of a word, straight after `prefix`, outside a docstring or comment."""
+    data, sought = summary.data, (prefix + word).encode()
+    at = data.find(sought) if word in summary.words else -1
+    found: list[tuple[int, str, str]] = []
+    if at < 0:
+        return found
+    ends, docstrings = summary.line_ends, summary.docstrings
     while at >= 0:
         at, after = at + len(prefix), at + len(sought)
-        if text[at - 1 : at] not in _IN_WORDS and text[after : after + 1] not in _IN_WORDS:
-            line += text.count("\n", counted, at)
-            counted = at
+        if data[at - 1 : at] not in _IN_WORDS and data[after : after + 1] not in _IN_WORDS:
+            line = bisect_right(ends, at)
             index = bisect_right(docstrings, (line + 1,)) - 1
-            before = text[max(text.rfind("\n", 0, at) + 1, at - 200) : at].lstrip()
-            if (index < 0 or docstrings[index][1] < line) and not ("#" in before and _COMMENT.match(before)):
-                yield Hit(line, before, text[after : after + 200].partition("\n")[0])
-        at = text.find(sought, after)
+            if index < 0 or docstrings[index][1] < line:
+                before = data[max(ends[line - 1], at - _NEAR) : at].lstrip().decode(errors="replace")
+                if "#" not in before or not _COMMENT.match(before):
+                    found.append(
+                        (line, before, data[after : min(ends[line] - 1, after + _NEAR)].decode(errors="replace"))
+                    )
+        at = data.find(sought, after)
+    return found
 
 
 @question
@@ -70,7 +75,7 @@ def has_word(summary: Summary, *any_of: str) -> bool:
 
 @question
 def has_text(summary: Summary, *any_of: str) -> bool:
-    return any(text in summary.text for text in any_of)
+    return any(text.encode() in summary.data for text in any_of)
 
 
 @question
@@ -80,7 +85,7 @@ def matches(summary: Summary, pattern: str) -> bool:
 
 @question
 def lines_with(summary: Summary, word: str) -> Hits:
-    return list(occurrences(summary, word))
+    return list(map(Hit._make, occurrences(summary, word)))
 
 
 @question
@@ -92,14 +97,14 @@ def uses(summary: Summary, name: str) -> Hits:
 @question
 def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
     """The lines that may use a name, judged by their text alone."""
-    imported = _imported_names(summary) if kind == "imported" else set()
-    is_visible = kind != "attribute" and (kind != "imported" or name in imported or "*" in imported)
+    imported = _imported_names(summary) if kind == "imported" else None
+    is_visible = kind != "attribute" and (imported is None or name in imported or "*" in imported)
     found = []
     for line, before, after in occurrences(summary, name, "" if is_visible else "."):
         if before.endswith("."):
-            owner = before[len(before[:-1].rstrip(_WORD_CHARACTERS)) : -1]
-            is_library = owner in sys.stdlib_module_names and (owner, ()) in summary.imports
-            plausible = not is_library and (kind != "imported" or owner in imported)
+            owners = before[len(before.rstrip(_WORD_CHARACTERS + ".")) : -1].split(".")
+            is_library = owners[-1] in sys.stdlib_module_names and (owners[-1], ()) in summary.imports
+            plausible = not is_library and (imported is None or not imported.isdisjoint(owners))
         else:
             plausible = not declares(before)
         if plausible and _is_use(before, after, kind):
@@ -107,7 +112,10 @@ def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
     return found
 
 
-def _imported_names(summary: Summary) -> set[str]:
+def _imported_names(summary: Summary) -> set[str] | None:
+    """None if they may be any."""
+    if "import_module" in summary.words:
+        return None
     found = {part for name, taken in summary.imports for part in taken or name.split(".")}
     return found.union(new for _, new in summary.renames)
 
@@ -179,7 +187,7 @@ def imports_from(summary: Summary, package: str) -> tuple[tuple[str, tuple[str, 
 
 @question
 def line_count(summary: Summary) -> int:
-    return summary.text.count("\n") + 1
+    return len(summary.line_ends) - 1
 
 
 # These are asked with `ask_at`, about the definition that starts at a line.
@@ -187,8 +195,7 @@ def line_count(summary: Summary) -> int:
 
 @question
 def class_matches(summary: Summary, first: int, pattern: str) -> bool:
-    lines = summary.text.split("\n")[first - 1 : first - 1 + class_length(summary, first)]
-    return bool(re.search(pattern, "\n".join(lines)))
+    return bool(re.search(pattern, summary.lines(first, summary.class_end(first))))
 
 
 @question

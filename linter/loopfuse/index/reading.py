@@ -7,7 +7,7 @@ from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
 
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.questions import defines, has_word
-from loopfuse.index.summary import Summary, parse_function
+from loopfuse.index.summary import Summary
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,16 +62,12 @@ class Reading:
             self._answers[key] = question(self._summary, line, *args) if line else question(self._summary, *args)
         return self._answers[key]
 
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self._summary.text.split("\n")
-
     def line(self, number: int) -> str:
         return self.text_of(number, number)
 
     def text_of(self, first: int, last: int) -> str:
         self.ledger.premises.add((self.path, "read", self.identities[first], self.identities[last]))
-        return "\n".join(self._lines[first - 1 : last])
+        return self._summary.lines(first, last)
 
     def quote(self, line: int) -> int:
         """A line's number for any use but a `Place` or a comparison with another in this file, such as in a message."""
@@ -80,12 +76,12 @@ class Reading:
 
     def parse_function(self, first: int) -> ast.AST:
         self.note_use("parsed", first)
-        return parse_function(self._lines, first, self._summary.function_end(first))
+        return self._summary.function(first)
 
     def parse_outline(self) -> ast.Module:
         """The caller must note what it gives out of this."""
         self.note_use("entered", 0)
-        return self._summary.outline(self._lines)
+        return self._summary.outline()
 
     def end_in_outline(self, node: ast.AST) -> int:
         """Only for telling whether a line is in a definition, which the caller must note as entered."""

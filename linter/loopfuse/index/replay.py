@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from loopfuse.index.ledger import Lines, Premise
 from loopfuse.index.questions import QUESTIONS, Hit
 from loopfuse.index.reading import only_binds
-from loopfuse.index.summary import Summary, parse_function
+from loopfuse.index.summary import Summary
 
 Moves = dict[int, int]  # from the old number to the new, for each line that is still there; 0 stays 0
 
@@ -74,7 +74,7 @@ class Edit:
         new = self.moves[first], self._new.function_end(self.moves[first])
         if old[1] - old[0] == new[1] - new[0] and self._keeps_text(*old):
             return True
-        return self._keeps_tree(parse_function(self._before, *old), parse_function(self._after, *new))
+        return self._keeps_tree(self._old.function(old[0]), self._new.function(new[0]))
 
     def _keeps_tree(self, old: ast.AST, new: ast.AST) -> bool:
         # Not `ast.dump`, which is recursive and slow.
@@ -114,9 +114,9 @@ class Edit:
 
         One that does more than bind names is seen from anywhere in its class or module, so that changes with it.
         """
-        added = {(each.first, each.node.col_offset): each for each in _statements(self._new, self._after)}
+        added = {(each.first, each.node.col_offset): each for each in _statements(self._new)}
         removed = []
-        for old in _statements(self._old, self._before):
+        for old in _statements(self._old):
             key = self.moves.get(old.first, 0), old.node.col_offset
             if key in added and self._keeps_statement(old, added[key]):
                 del added[key]
@@ -129,8 +129,8 @@ class Edit:
         return is_held_alike and self._keeps_tree(old.node, new.node)
 
 
-def _statements(summary: Summary, lines: list[str]) -> Iterator[_Statement]:
-    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(summary.outline(lines).body, ())]
+def _statements(summary: Summary) -> Iterator[_Statement]:
+    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(summary.outline().body, ())]
     for body, holders in pending:
         for node in body:
             first = (getattr(node, "decorator_list", None) or [node])[0].lineno

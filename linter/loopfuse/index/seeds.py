@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from loopfuse.catalog import models, python
-from loopfuse.index.questions import Hit, Hits, declares, occurrences, question
+from loopfuse.index.questions import Hit, Hits, declares, has_text, matches, occurrences, question
 from loopfuse.index.summary import Summary
 
 _UNRELATED = re.compile(r"(\b(subprocess|asyncio|uvicorn|os|re|json|ast|sys|pytest)|^@\w*(app|router|api|bp))\.$")
@@ -77,13 +77,13 @@ def indirect_calls(summary: Summary) -> Hits:
     """The calls in `while` loops that may be of a variable: each has `self.`, `.` or nothing, and then its name."""
     if not summary.whiles:
         return []
-    lines = summary.text.split("\n")
     known = {name for _, _, name in summary.functions}.union(*(taken for _, taken in summary.imports), _NO_VARIABLES)
+    loops = ((first, summary.lines(first, last)) for first, last in summary.whiles)
+    lines = {line: text for first, code in loops for line, text in enumerate(code.split("\n"), first) if "(" in text}
     found = (
         Hit(line, owner, name)
-        for line in sorted({line for first, last in summary.whiles for line in range(first, last + 1)})
-        if "(" in lines[line - 1] and not lines[line - 1].lstrip().startswith("#")
-        for owner, name in _CALL.findall(lines[line - 1])
+        for line, text in lines.items()
+        for owner, name in _CALL.findall(text.partition("# ")[0])
         if name not in (python.COMMON_METHODS if owner else known) and not name[0].isupper()
     )
     return list(dict.fromkeys(found))
@@ -93,7 +93,9 @@ def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
     owners = _ONLY_AFTER.get(name, ())
     if name == "get" and _may_poll_over_http(summary):
         owners += _HTTP_CLIENTS
-    elif owners and not any(owner[:-1] in summary.words and owner + name in summary.text for owner in owners):
+    elif owners and not any(
+        owner[:-1] in summary.words and (owner + name).encode() in summary.data for owner in owners
+    ):
         return
     may_be_bare = is_imported or name in models.CALLABLE_MODELS
     for line, before, after in occurrences(summary, name, "" if may_be_bare and not owners else "."):
@@ -110,8 +112,9 @@ def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
 
 
 def _may_poll_over_http(summary: Summary) -> bool:
-    known, text = summary.words, summary.text
+    known = summary.words
     if known.isdisjoint(("requests", "httpx", "aiohttp", "session")) or known.isdisjoint(("status", "state", "done")):
         return False
     hints = models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST
-    return any(f"{client}get" in text for client in _HTTP_CLIENTS) and any(re.search(hint, text) for hint in hints)
+    gets = has_text(summary, *(f"{client}get" for client in _HTTP_CLIENTS))
+    return gets and any(matches(summary, hint) for hint in hints)

@@ -4,11 +4,15 @@ A summary says where to look. The analysis parses a module's outline, and then o
 """
 
 import ast
+from array import array
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple, cast
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Final, NamedTuple, cast
 
 from loopfuse.index.headers import PLAIN, Header, header
 
+_OFFSET: Final = "I"
 _NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
 _BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
 if hasattr(ast, "TryStar"):
@@ -17,7 +21,8 @@ if hasattr(ast, "TryStar"):
 
 class Summary(NamedTuple):
     path: str
-    text: str
+    data: bytes  # the text in UTF-8, which is smaller and quicker to search
+    ends: bytes  # where each line ends in that, after a 0, as an array
     words: frozenset[str]
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
     headers: dict[int, Header]  # by those first lines, unless plain
@@ -30,15 +35,41 @@ class Summary(NamedTuple):
     globals: dict[str, list[int]]  # the lines that declare each name global
     docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
 
-    def outline(self, lines: list[str]) -> ast.Module:
-        """The text, given as its lines, with every outermost function cut down to a stub on its first line."""
-        parts, done = [], 0
+    @property
+    def text(self) -> str:
+        return self.data.decode()
+
+    @property
+    def line_ends(self) -> Sequence[int]:
+        return memoryview(self.ends).cast(_OFFSET)
+
+    def lines(self, first: int, last: int) -> str:
+        ends = self.line_ends
+        return self.data[ends[first - 1] : ends[last] - 1].decode()
+
+    def outline(self) -> ast.Module:
+        """The text with every outermost function cut down to a stub on its first line."""
+        data, ends, done = self.data, self.line_ends, 0
+        parts: list[bytes] = []
         for first, last, name in self.functions:
-            line = lines[first - 1]
-            parts += lines[done : first - 1]
-            parts.append(f"{line[: len(line) - len(line.lstrip())]}def {name}():0" + "\n" * (last - first))
-            done = last
-        return ast.parse("\n".join([*parts, *lines[done:]]))
+            line = data[ends[first - 1] : ends[first]]
+            start = ends[first - 1] + len(line) - len(line.lstrip())
+            parts += data[done:start], b"def %b():pass" % name.encode(), b"\n" * (last - first + 1)
+            done = ends[last]
+        return ast.parse(b"".join([*parts, data[done:]]).decode())
+
+    def function(self, first: int) -> ast.AST:
+        """An outermost function, less its docstring, so that no verdict depends on that."""
+        code = self.lines(first, self.function_end(first)) + "\n\n"
+        # Blank lines in front keep every position as it is in the file.
+        if self.lines(first, first).rpartition("\f")[2][:1] in " \t":
+            function = cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
+        else:
+            function = ast.parse("\n" * (first - 1) + code).body[0]
+        match cast(ast.FunctionDef, function).body:
+            case [ast.Expr(value=ast.Constant(value=str())), _, *_] as body:
+                del body[0]
+        return function
 
     def function_start(self, line: int) -> int:
         """The first line of the outermost function that holds a line, or 0."""
@@ -60,20 +91,6 @@ class Summary(NamedTuple):
         return max(line, self.function_end(line))
 
 
-def parse_function(lines: list[str], first: int, last: int) -> ast.AST:
-    """An outermost function, less its docstring, so that no verdict depends on that."""
-    code = "\n".join(lines[first - 1 : last]) + "\n\n"
-    # Blank lines in front keep every position as it is in the file.
-    if lines[first - 1].rpartition("\f")[2][:1] in " \t":
-        function = cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
-    else:
-        function = ast.parse("\n" * (first - 1) + code).body[0]
-    match cast(ast.FunctionDef, function).body:
-        case [ast.Expr(value=ast.Constant(value=str())), _, *_] as body:
-            del body[0]
-    return function
-
-
 def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
     """The lists of statements directly inside a compound statement, in order."""
     parts = getattr(statement, "handlers", None) or getattr(statement, "cases", None)
@@ -89,8 +106,8 @@ def _base_name(base: ast.expr) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self.lines = text.split("\n")
+    def __init__(self, lines: list[bytes]) -> None:
+        self.lines = lines
         self.functions: list[tuple[int, int, str]] = []
         self.classes: list[tuple[int, int, tuple[str, ...]]] = []
         self.imports: list[tuple[str, tuple[str, ...]]] = []
@@ -150,7 +167,7 @@ class _Reader:
         first, last = node.lineno, node.end_lineno or node.lineno
         if node.decorator_list:
             first = node.decorator_list[0].lineno
-            while first > 1 and not self.lines[first - 1].lstrip().startswith("@"):
+            while first > 1 and not self.lines[first - 1].lstrip().startswith(b"@"):
                 first -= 1
         if (found := header(node, self.lines)) != PLAIN:
             self.headers[first] = found
@@ -158,12 +175,14 @@ class _Reader:
 
 
 def summarise(path: str, text: str, tree: ast.Module) -> Summary:
-    reader = _Reader(text)
+    data = text.encode(errors="replace")
+    reader = _Reader(data.split(b"\n"))
     reader.read(tree.body, False)
     return Summary(
         path,
-        text,
-        frozenset(text.encode(errors="replace").translate(_NOT_WORDS).decode().split()),
+        data,
+        array(_OFFSET, accumulate(map((1).__add__, map(len, reader.lines)), initial=0)).tobytes(),
+        frozenset(data.translate(_NOT_WORDS).decode().split()),
         tuple(reader.functions),
         reader.headers,
         tuple(reader.classes),

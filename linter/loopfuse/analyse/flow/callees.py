@@ -35,7 +35,7 @@ _WAITS = re.compile(
 )
 _CALLED = re.compile(r"\b(\w+)\(")
 _OWN_CALL = re.compile(r"self\.(\w+)\(")
-_SETS_ANY = re.compile(r"setattr\(|super\(|\.clear\(")
+_SETS_ANY = ("setattr(", "super(", ".clear(")
 _NAME = re.compile(r"\w+")
 _STEPS = frozenset({"step", "steps", "turn", "turns", "iteration", "iterations", "round", "rounds", "calls"})
 _COUNTS = vocabulary.LIMIT | vocabulary.COUNTER | vocabulary.MONEY | vocabulary.TOKENS
@@ -52,13 +52,17 @@ class _Traits(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _traits(text: str) -> _Traits:
-    lines = _COMPARISON.findall(text)
+    # The patterns are slow, so each sees only the lines that it could match.
+    every = text.split("\n")
+    lines = _COMPARISON.findall("\n".join(line for line in every if " <" in line or " >" in line or "= " in line))
+    stores = "\n".join(line for line in every if "= " in line or ".append(" in line or ".pop" in line)
+    calls = "\n".join(line for line in every if "(" in line or "global " in line or "nonlocal " in line)
     is_a_check = bool(lines) and "raise " in text and text.count("\n") <= _TINY
     return _Traits(
-        frozenset(name for found in _UPDATED.findall(text) for name in found if name),
-        frozenset(_ASSIGNED.findall(text)),
+        frozenset(name for found in _UPDATED.findall(stores) for name in found if name),
+        frozenset(_ASSIGNED.findall(stores)),
         frozenset(name for line in lines for name in _NAME.findall(line)),
-        bool(_WAITS.search(text)) or any(_CLOCK.search(line) for line in lines),
+        bool(_WAITS.search(calls)) or any(_CLOCK.search(line) for line in lines),
         any(words(line) & _COUNTS for line in lines) or is_a_check or "sleep(" in text or "exit(" in text,
         any(words(line) & vocabulary.LIMIT and words(line) & _STEPS for line in lines if "while " not in line),
     )
@@ -158,7 +162,7 @@ class Callees:
         found: frozenset[str] = frozenset()
         methods = list(functions)
         for method in methods:
-            if len(methods) > MOST_OVERRIDES or _SETS_ANY.search(method.text):
+            if len(methods) > MOST_OVERRIDES or any(map(method.text.__contains__, _SETS_ANY)):
                 return None
             found |= _traits(method.text).assigned | _traits(method.text).updated
             for owner in self.inference.ancestors(method.owner) if method.owner else ():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 from dataclasses import replace
 
 from loopfuse.analyse.arguments import Caller
@@ -23,6 +22,9 @@ _CHANGES: dict[str, Change] = {
     **dict.fromkeys(python.SHRINKS, "shrink"),
     "clear": "clear",
 }
+_INERT = {*FUNCTIONS, ast.Name, ast.Constant}
+_ACTIVE = {ast.Call, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Attribute, ast.Subscript}
+_COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 
 
 class CallBuilder(Builder):
@@ -46,7 +48,7 @@ class CallBuilder(Builder):
         if isinstance(choice, ast.BoolOp) and not used:
             return self.branch(choice, following, following, context)
         in_test = following.kind == "test"
-        for part, optional in reversed(list(_evaluated(expression, False))):
+        for part, optional in reversed(_evaluated(expression, False, [])):
             if isinstance(part, ast.Call):
                 entry = self.call(part, following, context, used or part is not unwrapped(expression))
             elif isinstance(part, ast.NamedExpr):
@@ -216,16 +218,20 @@ def _unlikely(edges: Edges) -> Edges:
     return [(target, "unlikely") for target, label in edges if label]
 
 
-def _evaluated(node: ast.AST, optional: bool) -> Iterator[tuple[ast.expr, bool]]:
-    """The parts of an expression that do something, in order, and whether each may be skipped."""
-    if isinstance(node, (*FUNCTIONS, ast.Name, ast.Constant)):
-        return
-    parts = children(node)
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+def _evaluated(node: ast.AST, optional: bool, found: list[tuple[ast.AST, bool]]) -> list[tuple[ast.AST, bool]]:
+    """Add the parts of an expression that do something, in order, and whether each may be skipped."""
+    kind = type(node)
+    if kind in _INERT:
+        return found
+    parts, is_optional = children(node), optional
+    if type(node) is ast.Call and type(node.func) is ast.Attribute:
         parts[0] = node.func.value
-    elif isinstance(node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+    elif kind in _COMPREHENSIONS:
         parts.sort(key=lambda part: not isinstance(part, ast.comprehension))  # what it goes through comes first
-    for index, part in enumerate(parts):
-        yield from _evaluated(part, optional or (index > 0 and isinstance(node, ast.BoolOp | ast.IfExp)))
-    if isinstance(node, ast.Call | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Attribute | ast.Subscript):
-        yield node, optional
+    for part in parts:
+        if type(part) not in _INERT:
+            _evaluated(part, optional, found)
+        optional = optional or kind is ast.BoolOp or kind is ast.IfExp
+    if kind in _ACTIVE:
+        found.append((node, is_optional))
+    return found

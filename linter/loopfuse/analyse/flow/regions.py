@@ -62,11 +62,22 @@ def strong_components(successors: Mapping[T, Iterable[T]]) -> Iterator[list[T]]:
 class Region:
     """Some states and the edges between them."""
 
-    def __init__(self, states: States, edges: dict[int, list[Edge]]) -> None:
+    def __init__(self, states: States, targets: dict[int, list[int]], shut: dict[Node, set[Label]]) -> None:
         self.states = states
-        self.edges = edges
+        self.members = targets.keys()
+        self._targets = targets  # over the edges that are not shut; some may lie outside
+        self._shut = shut
         self._all_cycles: list[Region] | None = None
-        self.nodes = dict.fromkeys(states.nodes[state] for state in edges)
+        self.nodes = dict.fromkeys(map(states.nodes.__getitem__, targets))
+
+    @classmethod
+    def whole(cls, states: States) -> Region:
+        return cls(states, {state: [target for target, _ in out] for state, out in enumerate(states.edges)}, {})
+
+    def edges(self, state: int) -> list[Edge]:
+        """Those that stay inside."""
+        shut = self._shut.get(self.states.nodes[state], ())
+        return [edge for edge in self.states.edges[state] if edge[0] in self._targets and edge[1] not in shut]
 
     def having(self, *kinds: str) -> list[Node]:
         return [node for node in self.nodes if node.kind in kinds]
@@ -75,25 +86,25 @@ class Region:
         """The strongly connected parts that pass the head and a request, over the edges that `keep` allows."""
         if keep is None and needs == "request" and self._all_cycles is not None:
             return self._all_cycles
-        nodes = self.states.nodes
-        edges = self.edges
+        nodes, edges = self.states.nodes, self.states.edges
+        targets, shut = self._targets, self._shut
         if keep:
             # Many states share a node, and most nodes keep all their edges.
-            shut = {
-                node: gone
-                for node in self.nodes
-                if (gone := [label for _, label in node.edges if not keep(node, label)])
-            }
-            edges = {
-                s: [e for e in out if e[1] not in shut[nodes[s]]] if nodes[s] in shut else out
-                for s, out in edges.items()
-            }
+            targets, shut, closed = dict(targets), dict(shut), set()
+            for node in self.nodes:
+                for _, label in node.edges:
+                    if not keep(node, label):
+                        shut[node] = {label, *shut.get(node, ())}
+                        closed.add(node)
+            for state in [state for state in targets if nodes[state] in closed] if closed else ():
+                targets[state] = [target for target, label in edges[state] if label not in shut[nodes[state]]]
+            if not closed:
+                return self.cycles(None, needs)
         found = []
-        for members in strong_components({state: [target for target, _ in out] for state, out in edges.items()}):
+        for members in strong_components(targets):
             kinds = {nodes[state].kind for state in members}
             if "head" in kinds and needs in kinds:
-                inside = set(members)
-                found.append(Region(self.states, {s: [e for e in edges[s] if e[0] in inside] for s in sorted(members)}))
+                found.append(Region(self.states, {state: targets[state] for state in sorted(members)}, shut))
         if keep is None and needs == "request":
             self._all_cycles = found
         return found
@@ -101,20 +112,25 @@ class Region:
     def labels(self) -> dict[Node, set[Label]]:
         """The edges of each node that stay inside."""
         found: dict[Node, set[Label]] = {node: set() for node in self.nodes}
-        for state, out in self.edges.items():
-            found[self.states.nodes[state]].update(label for _, label in out)
+        nodes, edges, inside = self.states.nodes, self.states.edges, self._targets
+        for state in inside:
+            for target, label in edges[state]:
+                if target in inside:
+                    found[nodes[state]].add(label)
+        for node in found.keys() & self._shut.keys():
+            found[node] -= self._shut[node]
         return found
 
     def exits(self) -> Iterator[tuple[Node, Label, int]]:
         """The edges to states outside."""
-        for state in self.edges:
+        for state in self.members:
             for target, label in self.states.edges[state]:
-                if target not in self.edges:
+                if target not in self.members:
                     yield self.states.nodes[state], label, target
 
     def round_trip(self, through: Iterable[Callable[[Node], bool]]) -> list[tuple[Node, Label]]:
         """A short way from the head back to it, by way of a node of each kind in turn."""
-        first = next(state for state in self.edges if self.states.nodes[state].kind == "head")
+        first = next(state for state in self.members if self.states.nodes[state].kind == "head")
         trip: list[tuple[Node, Label]] = []
         current = first
         for wanted in through:
@@ -128,7 +144,7 @@ class Region:
         pending = deque([origin])
         while pending:
             state = pending.popleft()
-            for target, label in self.edges[state]:
+            for target, label in self.edges(state):
                 if target in came:
                     continue
                 came[target] = (state, label)

@@ -33,7 +33,7 @@ class Service:
 
     def __init__(self, analysis: Termination, runaway: Region, limits: list[Gauge]) -> None:
         self.analysis, self.runaway, self.limits = analysis, runaway, limits
-        self.whole = next(each for each in analysis.whole.cycles() if each.edges.keys() & runaway.edges.keys())
+        self.whole = next(each for each in analysis.whole.cycles() if each.members & runaway.members)
         finishing, limit_tests = self._finishing(), {gauge.test for gauge in limits}
         self.exits = [node for node, _, target in self.whole.exits() if target in finishing and node not in limit_tests]
 
@@ -44,7 +44,7 @@ class Service:
             return None
         if waits := self.whole.having("wait"):
             # The model keeps it going if its answer is what chooses between waiting and going on at once.
-            choices = (node for node, _, target in self.runaway.exits() if target in self.whole.edges)
+            choices = (node for node, _, target in self.runaway.exits() if target in self.whole.members)
             if any(node.kind != "call" and self._is_up_to_the_model(node) for node in choices):
                 return None
             return _paced(waits[0], f"It serves {waits[0].label}, and nothing that the model says keeps it going.")
@@ -121,7 +121,7 @@ class Service:
 
     def _finishing(self) -> set[int]:
         """The states outside the cycle that lead to an ordinary end or to rest, not to an exception."""
-        states, inside = self.analysis.states, self.whole.edges
+        states, inside = self.analysis.states, self.whole.members
         before: dict[int, list[int]] = {}
         for state, edges in enumerate(states.edges):
             for target, _ in edges if state not in inside else ():

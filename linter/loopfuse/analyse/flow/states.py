@@ -31,6 +31,8 @@ _EQUALITIES = (ast.Is, ast.Eq, ast.IsNot, ast.NotEq)
 
 
 class Fact(Enum):
+    __hash__ = object.__hash__  # an enum's own is slow
+
     TRUE = "truthy"
     FALSE = "falsy"
     NOT_NONE = "not None"
@@ -151,7 +153,8 @@ class States:
     def _explore(self) -> None:
         numbers: dict[tuple[Node, Facts], int] = {(self.graph.head, _NOTHING): 0}
         room = max(2, min(_STATES_FOR_A_NODE, _STATES // len(self.graph.nodes)))
-        crowd: Counter[Node] = Counter()
+        crowd: dict[Node, int] = defaultdict(int)
+        alive: dict[tuple[Facts, frozenset[str]], Facts] = {}
         common: dict[Node, Facts] = {}
         order = [(self.graph.head, _NOTHING)]
         for node, facts in order:
@@ -162,8 +165,13 @@ class States:
                     target = self._ahead[target]
                 if after:
                     live = self._live[target]
-                    after = frozenset(fact for fact in after if fact[0] in live)
-                if (target, after) not in numbers and crowd[target] >= room:
+                    if (after, live) not in alive:
+                        alive[after, live] = frozenset(fact for fact in after if fact[0] in live)
+                    after = alive[after, live]
+                if (number := numbers.get((target, after))) is not None:
+                    edges.append((number, label))
+                    continue
+                if crowd[target] >= room:
                     # Latecomers keep the cycle's own flags, and then only what they all agree on, so that the
                     # states grow no faster than the graph.
                     after = frozenset(fact for fact in after if fact[0] in self._assigned)

@@ -36,7 +36,7 @@ class Termination:
         self.graph = graph
         self.taint = Taint(graph)
         self.states = States(graph, self.taint)
-        self.whole = Region(self.states, dict(enumerate(self.states.edges)))
+        self.whole = Region.whole(self.states)
         self.moves: dict[Node, Move | None] = {}
         self.measures = Measures(graph.nodes, self.taint, self.moves)
         for node in graph.nodes:
@@ -67,7 +67,7 @@ class Termination:
     def ways_out(self) -> set[tuple[Node, Label]]:
         """The edges after which no further pass can make a request."""
         regions = self.whole.cycles()
-        inside = {state for region in regions for state in region.edges}
+        inside = {state for region in regions for state in region.members}
         return {(node, label) for region in regions for node, label, target in region.exits() if target not in inside}
 
     def is_likely(self, node: Node, label: Label) -> bool:
@@ -128,7 +128,9 @@ class Termination:
             met, lambda state: (target for target, label in edges[state] if self._keep(nodes[state], label))
         )
         return any(
-            nodes[state].kind == "head" for region in self.whole.cycles() for state in after.intersection(region.edges)
+            nodes[state].kind == "head"
+            for region in self.whole.cycles()
+            for state in after.intersection(region.members)
         )
 
     def jumps_over(self, gauge: Gauge, region: Region) -> bool:
@@ -146,7 +148,7 @@ class Termination:
         if any(node.key not in self.measures.own_family(gauge.measure, gauge.test.frame) for node in progress):
             return True  # a copy of a counter may miss values
         after_test = [
-            t for state, out in region.edges.items() if self.states.nodes[state] is gauge.test for t, _ in out
+            t for state in region.members if self.states.nodes[state] is gauge.test for t, _ in region.edges(state)
         ]
         strides = self._strides(gauge, region, after_test)
         if strides <= {0, 1}:
@@ -170,7 +172,7 @@ class Termination:
                 moved += progress[nodes[state]].size or 0
             if moved > 16 * max(move.size or 1 for move in progress.values()):
                 return {2, 3}
-            steps = {(target, moved) for target, _ in region.edges[state]} - seen
+            steps = {(target, moved) for target, _ in region.edges(state)} - seen
             seen |= steps
             pending += steps
         return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 from loopfuse.analyse.flow import diagnosis, doubts
@@ -21,6 +22,8 @@ from loopfuse.analyse.syntax import arguments, source, words
 from loopfuse.catalog import vocabulary
 from loopfuse.model.cycles import Cycle, Verdict
 
+_Runaway = tuple[Region, list[Gauge]]  # with the limits that fail to cover it
+
 
 class Judge:
     """Judges one graph. `blank` is the cycle's place and shape, which the result keeps."""
@@ -32,18 +35,26 @@ class Judge:
         self.blank = blank
         self.runaway: Region | None = None
 
-    @property
-    def is_self_contained(self) -> bool:
-        """Whether the proof rests on local variables alone, which no callee can set back."""
-        return not any("." in key for gauge in self.analysis.used for key in gauge.trend.keys)
+    def settled(self) -> Cycle | None:
+        """The verdict, if it rests on a wait or on local variables alone, which no callee can set back."""
+        cycle = self._first_look
+        if not isinstance(cycle, Cycle):
+            return None
+        is_local = not any("." in key for gauge in self.analysis.used for key in gauge.trend.keys)
+        return cycle if cycle.verdict == "paced" or (cycle.verdict == "bounded" and is_local) else None
 
     def verdict(self) -> Cycle:
+        cycle = self._first_look
+        return cycle if isinstance(cycle, Cycle) else self._diagnosed(*cycle)
+
+    @cached_property
+    def _first_look(self) -> Cycle | _Runaway:
         try:
             return self._verdict()
         except GaveUp:
             return replace(self.blank, verdict="unknown", reason="Too many limits interact here to follow them all.")
 
-    def _verdict(self) -> Cycle:
+    def _verdict(self) -> Cycle | _Runaway:
         analysis = self.analysis
         self.blank = replace(self.blank, repeats=self._repeats())
         limits = diagnosis.live_limits(analysis)
@@ -68,7 +79,7 @@ class Judge:
             return self._judge_runaway(region, unattended, limits)
         return self._judge_runaway(region, feasible, limits)
 
-    def _judge_runaway(self, region: Region, keep: Keep, limits: list[Gauge]) -> Cycle:
+    def _judge_runaway(self, region: Region, keep: Keep, limits: list[Gauge]) -> Cycle | _Runaway:
         analysis, is_loop = self.analysis, self.blank.shape == "loop"
         self.runaway = region
         doubt = (
@@ -78,15 +89,17 @@ class Judge:
                 [gauge for gauge in limits if gauge.test in region.nodes or gauge.test.frame.is_one_of_several]
             )
             or (Service(analysis, region, limits).doubt(self.reach) if is_loop else None)
-            or (
-                buried_limit(analysis, self.callees, analysis.graph.head.frame.reader.defaults)
-                if self.blank.repeats == "agent"
-                else None
-            )
         )
-        if doubt:
-            verdict: Verdict = "paced" if doubt.is_pacing else "unknown"
-            return replace(self.blank, verdict=verdict, reason=doubt.reason, evidence=(doubt.evidence,))
+        return self._doubted(doubt) if doubt else (region, limits)
+
+    def _doubted(self, doubt: doubts.Doubt) -> Cycle:
+        verdict: Verdict = "paced" if doubt.is_pacing else "unknown"
+        return replace(self.blank, verdict=verdict, reason=doubt.reason, evidence=(doubt.evidence,))
+
+    def _diagnosed(self, region: Region, limits: list[Gauge]) -> Cycle:
+        analysis, defaults = self.analysis, self.analysis.graph.head.frame.reader.defaults
+        if self.blank.repeats == "agent" and (doubt := buried_limit(analysis, self.callees, defaults)):
+            return self._doubted(doubt)
         cycle = diagnosis.unbounded(analysis, region, limits, self.blank)
         return replace(
             cycle,
