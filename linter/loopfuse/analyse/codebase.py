@@ -110,13 +110,11 @@ class Codebase:
     def calls_on_line(self, module: Module, line: int) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls that span a line, decorators included, with the scope in which each is read."""
         for scope in module.scope.at_line(line):
-            calls = [(call, scope) for call in scope.contents.calls]
+            calls, where = scope.contents.calls, scope
             if scope.parent and scope.decorators and line < scope.place().line:
-                calls = [(call, scope.parent) for call in scope.decorations]
-                calls += [(call, scope.parent) for call in scope.decorators if isinstance(call, ast.Call)]
-            for call, where in calls:
-                if call.lineno <= line <= (call.end_lineno or line):
-                    yield call, where
+                calls = [*scope.decorations, *(call for call in scope.decorators if isinstance(call, ast.Call))]
+                where = scope.parent
+            yield from [(call, where) for call in calls if call.lineno <= line <= (call.end_lineno or line)]
 
     def uses(self, name: str, only: Module | None = None, tests: bool = True) -> Iterator[tuple[ast.Call, Scope]]:
         """The calls of anything with this name, including those made through an executor or `partial`."""

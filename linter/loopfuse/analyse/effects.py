@@ -158,7 +158,9 @@ class Effects:
             *call.args,
             *(each.value for each in call.keywords if each.arg not in ("headers", "timeout", "params")),
         ]
-        texts = self.strings([Expr(each, scope) for each in given])
+        texts = self.strings([Expr(each, scope) for each in given], ask_callers=False)
+        if not any(re.match(r"https?://\w", text) for text in texts):  # else it knows where it sends, and what for
+            texts = self.strings([Expr(each, scope) for each in given])
         if isinstance(call.func, ast.Attribute):
             clients = self.inference.infer(call.func.value, scope)
             texts |= self.strings([made for client in clients if (made := getattr(client, "made", None))])
@@ -182,7 +184,7 @@ class Effects:
             return Request("request", spelt, bool(to_provider) or not re.search(models.LOCAL_URLS, joined))
         return None
 
-    def strings(self, expressions: list[Expr], hops: int = 4) -> set[str]:
+    def strings(self, expressions: list[Expr], hops: int = 4, ask_callers: bool = True) -> set[str]:
         """The string constants and keyword names that go into some expressions."""
         found: set[str] = set()
         seen = set(expressions)
@@ -197,7 +199,9 @@ class Effects:
                     elif isinstance(part, ast.Call) and (callees := self.inference.callees(part, scope)).traced:
                         further += [Expr(v, f.scope) for f in callees.functions[:2] for v in f.scope.contents.returns]
                 for _, read in variables(node):
-                    further += assigned(self.inference, read, scope, self._may_be_given_a_prompt)
+                    further += assigned(
+                        self.inference, read, scope, lambda f: ask_callers and self._may_be_given_a_prompt(f)
+                    )
             expressions = [expression for expression in dict.fromkeys(further) if expression not in seen]
             seen.update(expressions)
         return found

@@ -5,12 +5,12 @@ The answer is every object that could be found, and empty when none could. State
 
 import ast
 import builtins
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
-from inspect import GEN_RUNNING, getgeneratorstate
+from collections.abc import Callable, Hashable, Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
 from loopfuse.analyse.arguments import Caller
+from loopfuse.analyse.callers import Callers
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
 from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
@@ -28,7 +28,6 @@ from loopfuse.catalog.python import (
 from loopfuse.index.imports import submodule
 
 _MOST_OBJECTS = 48
-_MOST_CALLERS = 60
 _SOME_CALLERS = 12  # enough to learn a parameter's type
 _MOST_PARAMETER_HOPS = 3
 _DEEPEST = 60
@@ -55,7 +54,11 @@ def _expression(annotation: str) -> ast.expr:
 
 
 def _bases(codebase: Codebase, owner: Scope) -> Objects:
-    return Inference(codebase, shares=False).bases(owner)
+    return Inference(codebase, shares=False, hops=0).bases(owner)
+
+
+def _callers(codebase: Codebase, function: Scope) -> Callers:
+    return Callers(Inference(codebase, hops=0), function)
 
 
 def _heirs(codebase: Codebase, owner: Scope) -> list[Scope]:
@@ -63,15 +66,15 @@ def _heirs(codebase: Codebase, owner: Scope) -> list[Scope]:
 
 
 class Inference:
-    def __init__(self, codebase: Codebase, shares: bool = True) -> None:
+    def __init__(self, codebase: Codebase, shares: bool = True, hops: int = _MOST_PARAMETER_HOPS) -> None:
         self.codebase = codebase
         self._shares = shares  # False while it works out what others will share
         self._known: dict[Hashable, Objects] = {}
         self._callees: dict[ast.Call, Callees] = {}
-        self._callers: dict[Scope, tuple[list[Caller], Generator[Caller]]] = {}
         self._ancestors: dict[Scope, list[Scope]] = {}
         self._descendants: dict[Scope, list[Scope]] = {}
-        self._depth = self._hops = 0
+        self._hops = hops  # how many more times it may go from a parameter to the callers
+        self._depth = 0
 
     def infer(self, node: ast.AST, scope: Scope) -> Objects:
         if type(node) is ast.Name:
@@ -174,15 +177,15 @@ class Inference:
             return (Class(outer) if "classmethod" in function.decorator_names else Instance(outer),)
         declared = self.annotated(binding.annotation, outer) if binding.annotation else ()
         default = self.infer(binding.value, outer) if binding.value else ()
-        if declared or self._hops >= _MOST_PARAMETER_HOPS:
+        if declared or not self._hops:
             return _merged([declared, default])
-        self._hops += 1
+        self._hops -= 1
         given = (
             (caller.argument(function, name), caller.scope)
             for caller in islice(self.each_caller(function), _SOME_CALLERS)
         )
         passed = [self.infer(argument, scope) for argument, scope in given if argument]
-        self._hops -= 1
+        self._hops += 1
         return _merged([default, *passed])
 
     def passed_to(self, function: Scope, name: str) -> list[Expr]:
@@ -415,47 +418,6 @@ class Inference:
         """The calls of a function, or the constructions of a class, outside tests."""
         return list(self.each_caller(function))
 
-    def each_caller(self, function: Scope) -> Iterator[Caller]:
-        """As `callers`, but found one at a time, since each costs the parsing of a function."""
-        if function not in self._callers:
-            self._callers[function] = [], self._find_callers(function)
-        found, search = self._callers[function]
-        for index in range(_MOST_CALLERS):
-            # A search that is under way has led back to itself, and has nothing more to give yet.
-            if index == len(found) and getgeneratorstate(search) != GEN_RUNNING:
-                found += islice(search, 1)
-            if index == len(found):
-                return
-            yield found[index]
-
-    def _find_callers(self, function: Scope) -> Generator[Caller]:
-        heirs = [function, *self.descendants(function)] if function.is_class else []
-        seen = set()
-        for call, scope in self._possible_callers(function):
-            if heirs:
-                bound = [True for c in self.infer(call.func, scope) if isinstance(c, Class) and c.scope in heirs]
-            else:
-                bound = [callee.bound for callee in self.callees(call, scope).functions if callee.scope is function]
-            if bound and call not in seen:
-                seen.add(call)
-                yield Caller(call, scope, bound[-1])
-
-    def _possible_callers(self, function: Scope) -> Iterator[tuple[ast.Call, Scope]]:
-        owner = function if function.is_class else function.owner if function.name == "__init__" else None
-        if owner:
-            heirs = self.descendants(owner)
-            names = [owner.name, *(heir.name for heir in heirs if "__init__" not in heir.contents.bindings)]
-            for each in (owner, *heirs):
-                yield from self.codebase.calls_of("cls", each, "called", True)
-            for heir in heirs if function is not owner else ():
-                for binding in heir.contents.bindings.get("__init__", ()):
-                    calls = binding.defined.contents.calls if binding.defined else ()
-                    yield from ((c, binding.defined or heir) for c in calls if last_name(c.func) == "__init__")
-            for name in names:
-                yield from self.codebase.calls_of(name, None, "called", function.module.is_test)
-        for scope in function.outward() if not owner else ():
-            # A nested function may be returned, as a decorator factory's is, and then called by its maker's name.
-            if scope.is_function and scope.name.isidentifier():
-                yield from self.codebase.calls_of(scope.name, *self.codebase.visibility(scope), function.module.is_test)
-            if not scope.parent or not any(last_name(value) == scope.name for value in scope.parent.contents.returns):
-                break
+    def each_caller(self, function: Scope) -> Iterable[Caller]:
+        """As `callers`, but found only as they are asked for."""
+        return self.codebase.shared(_callers, function)

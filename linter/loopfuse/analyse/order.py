@@ -21,7 +21,7 @@ class Variable(NamedTuple):
             inside = [binding for binding in self.stores if contains(statement, binding.target)]
             if until and (statement is until or contains(statement, until)):
                 return current if statement is until else self._into(statement, current, until, inside)
-            if isinstance(statement, ast.Return | ast.Raise | ast.Continue | ast.Break):
+            if isinstance(statement, (ast.Return, ast.Raise, ast.Continue, ast.Break)):
                 return None
             if isinstance(statement, ast.If) and (inside or len(current) > 1):
                 ends = [
@@ -37,10 +37,10 @@ class Variable(NamedTuple):
         return current
 
     def _after(self, statement: ast.stmt, current: Values, inside: list[Binding]) -> Values:
-        if isinstance(statement, ast.Assign | ast.AnnAssign):
+        if isinstance(statement, (ast.Assign, ast.AnnAssign)):
             last = inside[-1]
             return current if not last.value else UNKNOWN if last.part else self.value(last.value, {})
-        if isinstance(statement, ast.With | ast.AsyncWith | ast.Try) and inside[0].how == "assign":
+        if isinstance(statement, (ast.With, ast.AsyncWith, ast.Try)) and inside[0].how == "assign":
             body = self.through([*statement.body, *getattr(statement, "orelse", ())], current, None)
             handled = [self.through(h.body, current, None) for h in getattr(statement, "handlers", ())]
             return self.through(getattr(statement, "finalbody", []), union(*filter(None, [body, *handled])), None) or ()
@@ -56,7 +56,7 @@ class Variable(NamedTuple):
                 elif any(start(binding.target) < start(block[0]) for binding in inside):
                     current = union(current, UNKNOWN)
                 return self.through(block, current, until)
-        walrus = isinstance(statement, ast.If | ast.While) and any(end(b.target) < start(until) for b in inside)
+        walrus = isinstance(statement, (ast.If, ast.While)) and any(end(b.target) < start(until) for b in inside)
         return UNKNOWN if walrus else current
 
     def _narrowed(self, test: ast.expr, when: bool, current: Values, inside: list[Binding]) -> Values | None:

@@ -100,7 +100,7 @@ class Reader:
         left = self.value(node.left, assumed)
         answers = []
         for operator, operand in zip(node.ops, node.comparators, strict=True):
-            listed = isinstance(operand, ast.List | ast.Set)
+            listed = isinstance(operand, (ast.List, ast.Set))
             right = self.value(ast.Tuple(operand.elts) if listed else operand, assumed) if left != UNKNOWN else UNKNOWN  # type: ignore[attr-defined]
             if [value.constant for value in right] == [None]:
                 left = tuple(Value(1) if value.constant is Vague.SOMETHING else value for value in left)
@@ -187,7 +187,7 @@ class Reader:
     def _returns(self, block: list[ast.stmt]) -> tuple[list[Value], bool]:
         found: list[Value] = []
         for statement in block:
-            if isinstance(statement, ast.Return | ast.Raise):
+            if isinstance(statement, (ast.Return, ast.Raise)):
                 given = getattr(statement, "value", None)
                 return [*found, *(self.value(given) if given else UNKNOWN * isinstance(statement, ast.Return))], True
             if isinstance(statement, ast.If):
@@ -197,7 +197,7 @@ class Reader:
                 found += [value for values, _ in results for value in values]
                 if all(ends for _, ends in results):
                     return found, True
-            elif not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            elif not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
                 results = [self._returns(inner) for inner in blocks(statement)]
                 found += [value for values, _ in results for value in values]
                 # The body and every handler return.
@@ -245,7 +245,7 @@ class Reader:
         for owner in inference.infer(node.value, self.scope):
             if isinstance(owner, Namespace) and owner.module:
                 found.append(defaults.final(inference.codebase.global_bindings(owner.module, node.attr), node.attr))
-            elif isinstance(owner, Class | Instance):
+            elif isinstance(owner, (Class, Instance)):
                 found.append(defaults.member(owner, node.attr))
             elif isinstance(owner, External) and f"{owner.path}.{node.attr}" in HUGE:
                 found.append((Value(HUGE[f"{owner.path}.{node.attr}"]),))

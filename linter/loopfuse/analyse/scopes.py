@@ -48,7 +48,7 @@ class Binding:
 
     def spans(self, line: int) -> bool:
         written = self.value or self.annotation
-        return bool(written and start(self.target)[0] <= line <= (written.end_lineno or 0))
+        return written is not None and (written.end_lineno or 0) >= line >= getattr(self.target, "lineno", 0)
 
 
 @dataclass(slots=True)
@@ -178,9 +178,8 @@ class Scope:
     def bound_on(self, line: int) -> Iterator[tuple[str, Binding]]:
         """The names whose binding spans a line with its value or annotation."""
         self.module.note_use("entered", line)
-        for name, bindings in self._contents.bindings.items():
-            if any(binding.spans(line) for binding in bindings):
-                yield from ((name, binding) for binding in self.contents.bindings[name] if binding.spans(line))
+        for name in {name: None for name, found in self._contents.bindings.items() for b in found if b.spans(line)}:
+            yield from ((name, binding) for binding in self.contents.bindings[name] if binding.spans(line))
 
     @shared_property
     def _contents(self) -> Contents:
@@ -418,7 +417,7 @@ class _Collector:
         elif isinstance(target, ast.Attribute):
             binding = Binding(how, self.scope, target, value, annotation, part)
             self.found.attributes.setdefault(target.attr, []).append(binding)
-        elif isinstance(target, ast.Tuple | ast.List):
+        elif isinstance(target, (ast.Tuple, ast.List)):
             for index, element in enumerate(target.elts):
                 if (
                     how == "assign"

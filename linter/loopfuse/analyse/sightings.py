@@ -10,7 +10,7 @@ from typing import Any
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.objects import Function, Instance, Objects
-from loopfuse.analyse.scopes import Address, Binding, Module, Scope
+from loopfuse.analyse.scopes import Address, Binding, Expr, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
 from loopfuse.catalog.waiting import RUNNERS
 from loopfuse.index import questions, seeds
@@ -75,7 +75,7 @@ class Sightings:
         """The calls of a name in the scopes that mention it, and the other names that it is given there."""
         module = self.codebase.modules[path]
         found: dict[Scope, list[Sighting]] = {}
-        leads: list[Lead] = []
+        holders: dict[tuple[Search, Binding | Expr], None] = {}
         numbers = sorted(module.numbers[line] for line in lines)
         for line in numbers:
             may_be_stored = is_maker or name[:1].isupper() or not name or f"{name}(" not in module.line(line)
@@ -84,7 +84,8 @@ class Sightings:
                     calls = (each for each in enumerate(scope.contents.calls) if _spans_any(each[1], numbers))
                     found[scope] = self._examined(scope, (each for each in calls if _names(each[1], name)))
                 if may_be_stored:
-                    leads += self._aliases(scope, line, name)
+                    holders.update(dict.fromkeys(self._holders(scope, line, name)))
+        leads = [lead for holder in holders if (lead := self._lead(*holder))]
         return [sighting for sightings in found.values() for sighting in sightings], leads
 
     def users(self, address: Address) -> Leads:
@@ -137,20 +138,25 @@ class Sightings:
         within, kind = self.codebase.visibility(function)
         return function.name, within.address if within else None, kind
 
-    def _aliases(self, scope: Scope, line: int, name: str) -> Iterator[Lead]:
-        """Where a name that is bound on this line can be called to reach a model, that name is searched for too."""
+    def _holders(self, scope: Scope, line: int, name: str) -> Iterator[tuple[Search, Binding | Expr]]:
+        """What is bound or returned on a line, with the search for the name by which it goes from there on."""
         contents = scope.contents
         stored = [(alias, each) for alias, found in contents.attributes.items() for each in found if each.spans(line)]
         for alias, binding in (*scope.bound_on(line), *stored):
-            if alias != name and (carried := self._carried(self.inference.bound_to(binding))) != ():
-                if isinstance(binding.target, ast.Attribute) or scope.is_class:
-                    yield (alias, scope.module.scope.address, "attribute"), carried, False
-                else:
-                    yield (alias, scope.address, "any" if scope.parent else "imported"), carried, False
-        returned = (value for value in contents.returns if value.lineno <= line <= (value.end_lineno or 0))
-        for value in returned:
-            if (carried := self._carried(self.inference.infer(value, scope))) != ():
-                yield self._by_name(scope), carried, True
+            if alias == name:
+                continue
+            if isinstance(binding.target, ast.Attribute) or scope.is_class:
+                yield (alias, scope.module.scope.address, "attribute"), binding
+            else:
+                yield (alias, scope.address, "any" if scope.parent else "imported"), binding
+        for value in contents.returns:
+            if value.lineno <= line <= (value.end_lineno or 0):
+                yield self._by_name(scope), Expr(value, scope)
+
+    def _lead(self, search: Search, holder: Binding | Expr) -> Lead | None:
+        found = self.inference.infer(*holder) if isinstance(holder, Expr) else self.inference.bound_to(holder)
+        carried = self._carried(found)
+        return None if carried == () else (search, carried, isinstance(holder, Expr))
 
     def _carried(self, found: Objects) -> Addresses | None:
         """The functions that run if an object, or an item of it, is called. None if that is a request."""
@@ -158,7 +164,7 @@ class Sightings:
             found = (*found, *self.inference.elements(found))
         if self.effects.is_callable_model(found):
             return None
-        callable_ones = (each for each in found if isinstance(each, Instance | Function))
+        callable_ones = (each for each in found if isinstance(each, (Instance, Function)))
         return _functions(tuple(callee for each in callable_ones for callee in self.inference.invoked(each)))
 
     def _examined(self, scope: Scope, calls: Iterable[tuple[int, ast.Call]]) -> list[Sighting]:
@@ -198,7 +204,7 @@ class Sightings:
             bindings = self.codebase.lookup(node.id, scope)
             return any(
                 b.how in ("define", "import")
-                or isinstance(b.value, ast.Lambda | ast.Attribute)
+                or isinstance(b.value, (ast.Lambda, ast.Attribute))
                 or last_name(b.value or node) == "partial"
                 for b in bindings
             )
@@ -210,7 +216,7 @@ class Sightings:
 
 
 def _functions(found: Objects) -> Addresses:
-    return tuple(each.scope.address for each in found if isinstance(each, Function))
+    return tuple(dict.fromkeys([each.scope.address for each in found if isinstance(each, Function)]))
 
 
 def _grouped(lines: Iterable[tuple[Module, int, str]]) -> list[Mention]:
@@ -234,5 +240,5 @@ def _references(call: ast.Call) -> Iterator[ast.expr]:
     for given in arguments(call):
         if type(given) is ast.Call and given.args and last_name(given) == "partial":
             given = given.args[0]
-        if isinstance(given, ast.Name | ast.Attribute | ast.Lambda):
+        if isinstance(given, (ast.Name, ast.Attribute, ast.Lambda)):
             yield given

@@ -53,7 +53,7 @@ def spelling(node: ast.AST) -> str:
         return f"{spelling(node.value)}.{node.attr}"
     if type(node) is ast.Call:
         return spelling(node.func) + "()"
-    return spelling(node.value) if isinstance(node, ast.Subscript | ast.Await) else ""
+    return spelling(node.value) if isinstance(node, (ast.Subscript, ast.Await)) else ""
 
 
 def variable(node: ast.AST) -> str | None:

@@ -18,7 +18,7 @@ def bindings_of(inference: Inference, node: ast.expr, scope: Scope) -> list[Bind
         for owner in inference.infer(node.value, scope):
             if isinstance(owner, Namespace) and owner.module:
                 found = found + codebase.global_bindings(owner.module, node.attr)
-            elif isinstance(owner, Class | Instance):
+            elif isinstance(owner, (Class, Instance)):
                 found = found + inference.member_bindings(inference.ancestors(owner.scope), node.attr)
     return through_imports(inference, list(dict.fromkeys(found)))
 
@@ -37,7 +37,7 @@ def assigned(
     inference: Inference, node: ast.expr, scope: Scope, ask_callers: Callable[[Scope], bool] = lambda _: True
 ) -> list[Expr]:
     """The expressions assigned or passed to a name or attribute, defaults included."""
-    while isinstance(node, ast.Subscript | ast.Call):
+    while isinstance(node, (ast.Subscript, ast.Call)):
         node = node.value if isinstance(node, ast.Subscript) else getattr(node.func, "value", node.func)
     found = []
     for binding in bindings_of(inference, node, scope):

@@ -16,6 +16,7 @@ R = TypeVar("R", bound="Reading")
 # the class that starts there were gone through, and at 0 those of the module.
 Use = Literal["parsed", "quoted", "entered", "listed"]
 
+_SHELF = 16  # files
 # What an assignment needs to give its scope more than a name.
 _NOT_PLAIN = (ast.Call, ast.Lambda, ast.NamedExpr, ast.comprehension, ast.Yield, ast.YieldFrom)
 
@@ -105,10 +106,17 @@ class Searches(Generic[R]):
         self._ledger.premises.add(key)
         if key not in self._answers:
             if word not in self._containing:
-                self._containing[word] = [reading for known, reading in self._vocabularies if word in known]
+                shelves = [shelf for known, shelf in self._shelves if word in known]
+                self._containing[word] = [reading for shelf in shelves for known, reading in shelf if word in known]
             answers = ((each, question(each._summary, word, *args, **_)) for each in self._containing[word])
             self._answers[key] = [each for each in answers if each[1]]
         return self._answers[key]
+
+    @cached_property
+    def _shelves(self) -> list[tuple[frozenset[str], list[tuple[frozenset[str], R]]]]:
+        """Neighbouring files with all their words, which rules out most of them at once."""
+        shelves = (self._vocabularies[at : at + _SHELF] for at in range(0, len(self._vocabularies), _SHELF))
+        return [(frozenset().union(*(known for known, _ in shelf)), shelf) for shelf in shelves]
 
     def containing(self, word: str) -> list[R]:
         return [reading for reading, _ in self.ask(has_word, word)]

@@ -155,7 +155,7 @@ class Builder:
 
     def assign(self, target: ast.expr, value: ast.expr, following: Node, context: Context) -> Node:
         frame = context.frame
-        if not isinstance(target, ast.Tuple | ast.List):
+        if not isinstance(target, (ast.Tuple, ast.List)):
             if key := frame.key(target):
                 return self.store(key, target, value, following, context)
             owner = frame.key(target.value) if isinstance(target, ast.Subscript) else None
@@ -186,7 +186,7 @@ class Builder:
             ways = [self.store(key, syntax, each, following, context) for each in (value.body, value.orelse)]
             return self.branch(value.test, ways[0], ways[1], context)
         for name, part in reversed(_fields(value)):
-            if _is_condition(part) or isinstance(part, ast.Constant | ast.Name | ast.Attribute | ast.BinOp):
+            if _is_condition(part) or isinstance(part, (ast.Constant, ast.Name, ast.Attribute, ast.BinOp)):
                 following = self.store(f"{key}.{name}", syntax, part, following, context)
         written = self.write(key, syntax, value, following, context)
         first = self.effects(value, written, context)

@@ -53,7 +53,7 @@ class CallBuilder(Builder):
                 entry = self.call(part, following, context, used or part is not unwrapped(expression))
             elif isinstance(part, ast.NamedExpr):
                 entry = self.write(context.frame.key(part), part, part.value, following, context)
-            elif isinstance(part, ast.Yield | ast.YieldFrom):
+            elif isinstance(part, (ast.Yield, ast.YieldFrom)):
                 entry = self.node("yield", part, context.frame, following)
             elif isinstance(part, ast.Attribute):
                 entry = self._property(part, following, context) if in_test or context.result else following
@@ -128,7 +128,7 @@ class CallBuilder(Builder):
         getters = [
             Function(binding.defined, True)
             for owner in self.inference.infer(node.value, context.frame.scope)
-            if isinstance(owner, Instance | Class)
+            if isinstance(owner, (Instance, Class))
             for binding in self.inference.member_bindings(self.inference.ancestors(owner.scope), node.attr)[:1]
             if binding.defined and binding.defined.decorator_names & python.PROPERTIES
         ]

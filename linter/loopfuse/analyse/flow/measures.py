@@ -84,7 +84,7 @@ def terms(node: ast.expr, frame: Frame, sign: int = 1, exact: bool = True) -> li
             right = sign if isinstance(operator, ast.Add) else -sign
             return terms(node.left, frame, sign, exact) + terms(node.right, frame, right, exact)
         case ast.BinOp(op=ast.Mult() | ast.Pow() | ast.Div() | ast.FloorDiv() as operator):
-            right = sign if isinstance(operator, ast.Mult | ast.Pow) else -sign
+            right = sign if isinstance(operator, (ast.Mult, ast.Pow)) else -sign
             return terms(node.left, frame, sign, False) + terms(node.right, frame, right, False)
         case ast.UnaryOp(op=ast.USub()):
             return terms(node.operand, frame, -sign, exact)
@@ -105,7 +105,7 @@ def terms(node: ast.expr, frame: Frame, sign: int = 1, exact: bool = True) -> li
 
 def _length(node: ast.expr | None) -> int | None:
     """The fewest items in a display."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+    if isinstance(node, (ast.List, ast.Tuple, ast.Set)):
         return sum(not isinstance(part, ast.Starred) for part in node.elts)
     return None
 
@@ -164,7 +164,7 @@ class Measures:
                 return Gauge(test, trend, subject, None, "false" if is_empty else "true", is_number)
             return None
         operator, left, right = syntax.ops[0], syntax.left, syntax.comparators[0]
-        if isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn) or isinstance(
+        if isinstance(operator, (ast.Is, ast.IsNot, ast.In, ast.NotIn)) or isinstance(
             getattr(right, "value", 0), str | None
         ):
             return None
@@ -176,11 +176,11 @@ class Measures:
             return None
         moving = self.sum(terms(left, frame))
         measure, limit = (left, right) if moving.direction or moving.is_opaque else (right, left)
-        if isinstance(operator, ast.Eq | ast.NotEq):
+        if isinstance(operator, (ast.Eq, ast.NotEq)):
             if trend.direction > 0 and getattr(right, "value", None) == 0:
                 return None  # a test for 'nothing yet'
             return Gauge(test, trend, measure, limit, "false" if isinstance(operator, ast.Eq) else "true", True)
-        ends_true = isinstance(operator, ast.Gt | ast.GtE) == (trend.direction > 0)
+        ends_true = isinstance(operator, (ast.Gt, ast.GtE)) == (trend.direction > 0)
         return Gauge(test, trend, measure, limit, "false" if ends_true else "true")
 
     def sum(self, parts: list[Term]) -> Trend:

@@ -240,7 +240,7 @@ class States:
         operands = [test.left, *test.comparators] if isinstance(test, ast.Compare) else [test]
         if (
             isinstance(test, ast.Compare)
-            and isinstance(test.ops[0], ast.In | ast.NotIn)
+            and isinstance(test.ops[0], (ast.In, ast.NotIn))
             and not hasattr(operands[1], "elts")
         ):
             return None
@@ -279,7 +279,7 @@ def _may_be_an_option(read: ast.expr, frame: Frame) -> bool:
     bindings = bindings_of(frame.reader.inference, read, frame.scope)
     if not bindings or (frame.reader.call and bindings[0].scope is frame.scope):
         return True
-    is_empty = isinstance(bindings[0].value, ast.List | ast.Dict) or getattr(bindings[0].value, "value", 0) is None
+    is_empty = isinstance(bindings[0].value, (ast.List, ast.Dict)) or getattr(bindings[0].value, "value", 0) is None
     return not is_empty or bool(words(last_name(read)) & vocabulary.COUNTER)
 
 
@@ -311,7 +311,7 @@ def _literal(node: ast.expr) -> Any:
     """A constant that a flag can hold: a literal, or a named constant, by its spelling. Otherwise `...`."""
     if isinstance(node, ast.Constant):
         return node.value
-    if isinstance(node, ast.Attribute | ast.Name) and last_name(node).isupper() and isinstance(node, ast.Attribute):
+    if isinstance(node, (ast.Attribute, ast.Name)) and last_name(node).isupper() and isinstance(node, ast.Attribute):
         return f"<{node.attr}>"
     return ...
 
@@ -324,7 +324,7 @@ def _constant(node: Node) -> Any:
     value = node.value
     if node.change != "set" or value is None or (node.copied and not isinstance(value, ast.Attribute)):
         return ...
-    if isinstance(value, ast.List | ast.Tuple | ast.Set | ast.Dict):
+    if isinstance(value, (ast.List, ast.Tuple, ast.Set, ast.Dict)):
         parts = value.values if isinstance(value, ast.Dict) else value.elts
         return ... if any(isinstance(part, ast.Starred) for part in parts) else Fact.TRUE if parts else Fact.FALSE
     made_by = last_name(value.func) if isinstance(value, ast.Call) else ""
