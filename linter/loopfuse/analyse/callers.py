@@ -33,7 +33,8 @@ class Callers:
     def __iter__(self) -> Iterator[Caller]:
         for index in range(_MOST_CALLERS):
             if index == len(self._found):
-                self._found.append(self._ledger.watch(next, self._search, None))
+                caller, premises = self._ledger.watch(next, self._search, None)
+                self._found.append((caller, self._ledger.bundled(premises)))
             caller, premises = self._found[index]
             self._ledger.premises |= premises
             if not caller:

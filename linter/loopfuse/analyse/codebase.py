@@ -31,9 +31,10 @@ class Codebase:
         """Work something out once for all conclusions. It must depend on the files and its arguments alone."""
         known = self._shared.get((work_out, *arguments))
         if known is None:
-            known = self._shared[(work_out, *arguments)] = self.ledger.watch(work_out, self, *arguments)
+            value, premises = self.ledger.watch(work_out, self, *arguments)
+            known = self._shared[(work_out, *arguments)] = value, self.ledger.bundled(premises)
         self.ledger.premises |= known[1]
-        return known[0]  # type: ignore[no-any-return]
+        return cast(T, known[0])
 
     def _imports(self) -> dict[str | tuple[str], object]:
         modules = self.modules.values()

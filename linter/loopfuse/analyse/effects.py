@@ -23,6 +23,8 @@ for _api in models.MODEL_APIS:
         _APIS_BY_METHOD.setdefault(_method, []).append(_api)
 _JOB_METHODS = frozenset(models.JOB_METHODS.split())
 _ENDINGS = "|".join(models.MODEL_ENDINGS)
+_STATUS = r"""['".](?:\w+_)?(?:status|state|done)\b"""
+_WAITING_HELPER = re.compile(waiting.WAITING_HELPERS)
 _GUARD = r"(^|\.)(_loopfuse|loopfuse\.guard)\.\w+$"
 
 
@@ -64,6 +66,16 @@ def _by_ending(path: str) -> Request | None:
         if re.search(job.status, path) and re.match(job.packages, path):
             return Request("poll", path, job=job)
     return None
+
+
+@cache
+def _library_wait(path: str) -> str | None:
+    return "a person" if re.match(waiting.PERSON, path) else "a queue" if re.match(waiting.QUEUE, path) else None
+
+
+@cache
+def _method_wait(name: str) -> str | None:
+    return next((what for what, names in waiting.WAITING_METHODS.items() if re.match(names, name)), None)
 
 
 def _speaks_of_models(module: Module) -> bool:
@@ -154,13 +166,14 @@ class Effects:
         return None
 
     def _http(self, call: ast.Call, scope: Scope, spelt: str) -> Request | None:
-        given = [
-            *call.args,
-            *(each.value for each in call.keywords if each.arg not in ("headers", "timeout", "params")),
-        ]
-        texts = self.strings([Expr(each, scope) for each in given], ask_callers=False)
+        reads_status = re.search(_STATUS, scope.text) or words(scope.name) & vocabulary.STATUS
+        if last_name(call.func) == "get" and not reads_status:
+            return None
+        options = (each.value for each in call.keywords if each.arg not in ("headers", "timeout", "params"))
+        given = [Expr(each, scope) for each in (*call.args, *options)]
+        texts = self.strings(given, ask_callers=False)
         if not any(re.match(r"https?://\w", text) for text in texts):  # else it knows where it sends, and what for
-            texts = self.strings([Expr(each, scope) for each in given])
+            texts = self.strings(given)
         if isinstance(call.func, ast.Attribute):
             clients = self.inference.infer(call.func.value, scope)
             texts |= self.strings([made for client in clients if (made := getattr(client, "made", None))])
@@ -169,10 +182,6 @@ class Effects:
         if last_name(call.func) == "get" or ("GET" in texts and "POST" not in texts):
             polls = (
                 to_provider or re.search(models.JOB_URLS, joined) or _surroundings(scope).matches(models.JOB_REQUEST)
-            )
-            reads_status = (
-                re.search(r"""['".](?:\w+_)?(?:status|state|done)\b""", scope.text)
-                or words(scope.name) & vocabulary.STATUS
             )
             return (
                 Request("poll", spelt, job=models.HTTP_JOB)
@@ -188,6 +197,7 @@ class Effects:
         """The string constants and keyword names that go into some expressions."""
         found: set[str] = set()
         seen = set(expressions)
+        is_asked = self._may_be_given_a_prompt if ask_callers else lambda _: False
         for _ in range(hops):
             further: list[Expr] = []
             for node, scope in expressions[:40]:
@@ -199,9 +209,7 @@ class Effects:
                     elif isinstance(part, ast.Call) and (callees := self.inference.callees(part, scope)).traced:
                         further += [Expr(v, f.scope) for f in callees.functions[:2] for v in f.scope.contents.returns]
                 for _, read in variables(node):
-                    further += assigned(
-                        self.inference, read, scope, lambda f: ask_callers and self._may_be_given_a_prompt(f)
-                    )
+                    further += assigned(self.inference, read, scope, is_asked)
             expressions = [expression for expression in dict.fromkeys(further) if expression not in seen]
             seen.update(expressions)
         return found
@@ -234,11 +242,9 @@ class Effects:
         if self._listed(self.settings.pacing_calls, node, callees):
             return f"`{spelling(node)}`"
         for external in callees.externals:
-            if re.match(waiting.PERSON, external.path):
-                return "a person"
-            if re.match(waiting.QUEUE, external.path):
-                return "a queue"
-        if re.match(waiting.WAITING_HELPERS, name):
+            if found := _library_wait(external.path):
+                return found
+        if _WAITING_HELPER.match(name):
             return "outside input"
         if not isinstance(node, ast.Attribute):
             return None
@@ -248,7 +254,7 @@ class Effects:
             return None
         if callees.traced and callees.functions and name in ("receive", "listen", "consume", "pull", "accept"):
             return None
-        return next((what for what, names in waiting.WAITING_METHODS.items() if re.match(names, name)), None)
+        return _method_wait(name)
 
     def sleeps(self, call: ast.Call, scope: Scope) -> bool:
         paths = (found.path for found in self.inference.callees(call, scope).externals)

@@ -61,8 +61,25 @@ def _callers(codebase: Codebase, function: Scope) -> Callers:
     return Callers(Inference(codebase, hops=0), function)
 
 
+def _overrides(codebase: Codebase, owner: Scope, name: str) -> list[Binding]:
+    inference = Inference(codebase)
+    return [binding for heir in inference.descendants(owner) for binding in inference.member_bindings([heir], name)]
+
+
 def _heirs(codebase: Codebase, owner: Scope) -> list[Scope]:
-    return Inference(codebase).heirs(owner)
+    bases = Inference(codebase).bases
+    named = (heir for heir in codebase.classes_based_on(owner.name) if owner.module.is_test or not heir.module.is_test)
+    return [heir for heir in named if Class(owner) in bases(heir)]
+
+
+def _descendants(codebase: Codebase, owner: Scope) -> list[Scope]:
+    found: dict[Scope, None] = {}
+    pending = codebase.shared(_heirs, owner)[::-1]
+    while pending:
+        if (heir := pending.pop()) not in found:
+            found[heir] = None
+            pending += codebase.shared(_heirs, heir)[::-1]
+    return list(found)
 
 
 class Inference:
@@ -72,7 +89,6 @@ class Inference:
         self._known: dict[Hashable, Objects] = {}
         self._callees: dict[ast.Call, Callees] = {}
         self._ancestors: dict[Scope, list[Scope]] = {}
-        self._descendants: dict[Scope, list[Scope]] = {}
         self._hops = hops  # how many more times it may go from a parameter to the callers
         self._depth = 0
 
@@ -258,15 +274,15 @@ class Inference:
         """The assignments to `self.name` in these classes, and the first of their bodies that defines it."""
         classes = list(classes)
         found = [binding for owner in classes for binding in self.codebase.attribute_stores(name, owner)]
-        return found + next((c.contents.bindings[name] for c in classes if name in c.contents.bindings), [])
+        return found + next(filter(None, (owner.contents.bindings.get(name) for owner in classes)), [])
 
     def _member(self, owner: Class | Instance | Super, name: str, exact: bool) -> Objects:
         lineage = self.ancestors(owner.scope)
         bindings = self.member_bindings(lineage[1:] if isinstance(owner, Super) else lineage, name)
         if isinstance(owner, Instance) and not exact:
             inherited = bool(bindings) and not any(binding.defined for binding in bindings)
-            for heir in self.descendants(owner.scope) if not inherited or not self.bound_to(bindings[0]) else ():
-                bindings = bindings + self.member_bindings([heir], name)
+            if not inherited or not self.bound_to(bindings[0]):
+                bindings += self.codebase.shared(_overrides, owner.scope, name) if self._shares else ()
         found: list[Objects] = []
         for binding in bindings:
             method = binding.defined
@@ -312,19 +328,8 @@ class Inference:
             self._ancestors[owner] = list(dict.fromkeys([owner, *reversed(dict.fromkeys(reversed(above)))]))
         return self._ancestors[owner]
 
-    def heirs(self, owner: Scope) -> list[Scope]:
-        return [
-            heir
-            for heir in self.codebase.classes_based_on(owner.name)
-            if (owner.module.is_test or not heir.module.is_test) and Class(owner) in self.bases(heir)
-        ]
-
     def descendants(self, owner: Scope) -> list[Scope]:
-        if owner not in self._descendants:
-            self._descendants[owner] = []
-            heirs = self.codebase.shared(_heirs, owner) if self._shares else self.heirs(owner)
-            self._descendants[owner] = list(dict.fromkeys(c for h in heirs for c in (h, *self.descendants(h))))
-        return self._descendants[owner]
+        return self.codebase.shared(_descendants, owner) if self._shares else []
 
     def returned(self, function: Scope) -> Objects:
         return self._once(function, self._returned, function)

@@ -17,6 +17,7 @@ class ModuleTable:
         self._packages: set[Parts] = set()
         self._by_name: dict[str, list[Parts]] = {}
         self._found: dict[tuple[str, Parts], list[str]] = {}
+        self._answers: dict[tuple[str, str], str | None] = {}
         here = os.getcwd()
         for path in sorted(paths):
             stem, suffix = os.path.splitext(os.path.normpath(os.path.join(here, path)))
@@ -32,6 +33,11 @@ class ModuleTable:
 
     def find(self, name: str, importer: str) -> str | None:
         """The path of the module `name`, which may start with dots, as the file `importer` sees it."""
+        if (name, importer) not in self._answers:
+            self._answers[name, importer] = self._find(name, importer)
+        return self._answers[name, importer]
+
+    def _find(self, name: str, importer: str) -> str | None:
         folder = self._folders[importer]
         if name.startswith("."):
             rest = name.lstrip(".")

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple, Protocol, TypeVar, cast
 from loopfuse.model.places import Place
 
 T = TypeVar("T")
-# A path and what was read there; "" and what was asked of the whole group; or None, a table and a key in it.
+# A path and what was read there; "" and what was asked of the whole group, or a bundle of other premises; or None, a
+# table and a key in it.
 Premise = tuple[Any, ...]
 Given = tuple[str, Hashable, Any]  # a table, a key and its value
 Conclusions = dict[Hashable, tuple[Any, tuple[Premise, ...], tuple[Given, ...]]]
 Identities = dict[str, list[int]]  # of each line of an edited file, from 0; elsewhere it is the line's number
 Numbering = Sequence[int] | Mapping[int, int]
 
+_WORTH_A_BUNDLE = 8
 _UNEDITED = range(2**31)
 
 
@@ -43,6 +45,7 @@ class Ledger:
         self.tables: dict[str, Table] = {}
         self._earlier = earlier or {}
         self._edited = {path: Lines.of(each) for path, each in (identities or {}).items()}
+        self._looked_up: set[Premise] = set()
         self._shared: dict[Premise, Premise] = {}  # one object for equal premises, which halves the record
 
     def conclude(self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
@@ -53,10 +56,9 @@ class Ledger:
                 self.conclusions[key] = earlier
             else:
                 value, premises = self.watch(work_out, *arguments)
-                looked_up = [premise for premise in premises if premise[0] is None]
-                premises.difference_update(looked_up)
-                givens = tuple((table, asked, self.tables[table].get(asked)) for _, table, asked in looked_up)
-                self.conclusions[key] = value, tuple(map(self._shared.setdefault, premises, premises)), givens
+                read, looked_up = self._parted(premises)
+                givens = tuple([(table, asked, self.tables[table].get(asked)) for _, table, asked in looked_up])
+                self.conclusions[key] = value, read, givens
         return cast(T, self.conclusions[key][0])
 
     def watch(self, work_out: Callable[..., T], *arguments: Any) -> tuple[T, set[Premise]]:
@@ -67,13 +69,31 @@ class Ledger:
         finally:
             self.premises = outer
 
+    def bundled(self, premises: set[Premise]) -> set[Premise]:
+        """Fewer premises that stand for these, for a result that many conclusions will use."""
+        if len(premises) < _WORTH_A_BUNDLE:
+            return premises
+        read, looked_up = self._parted(premises)
+        return {("", "bundled", frozenset(read)), *looked_up}
+
+    def _parted(self, premises: set[Premise]) -> tuple[tuple[Premise, ...], set[Premise]]:
+        looked_up = premises & self._looked_up
+        read = premises - looked_up if looked_up else premises
+        return tuple(map(self._shared.setdefault, read, read)), looked_up
+
     def look_up(self, table: str, key: Hashable) -> Any:
-        self.premises.add((None, table, key))
+        premise = None, table, key
+        self.premises.add(premise)
+        self._looked_up.add(premise)
         return self.tables[table].get(key)
 
     def all_premises(self) -> set[Premise]:
-        loose = {premise for premise in self.premises if premise[0] is not None}
-        return loose.union(*(premises for _, premises, _ in self.conclusions.values()))
+        found = (self.premises - self._looked_up).union(*(premises for _, premises, _ in self.conclusions.values()))
+        bundles = [premise for premise in found if premise[1] == "bundled"]
+        for bundle in bundles:
+            bundles += [premise for premise in bundle[2] - found if premise[1] == "bundled"]
+            found |= bundle[2]
+        return found
 
     def lines(self, path: str) -> Lines:
         return self._edited.get(path) or Lines()

@@ -32,6 +32,9 @@ def carry(findings: bytes, record: Record, edits: Edits, before: Sequence[str], 
             if all(packed):
                 identities[path], moves[path] = edit.identities, edit.moves
             stands = stands and may_reach_a_model([old]) <= may_reach_a_model([new])
+    bundles = [premise for premise in premises[""] if premise[1] == "bundled"]
+    while more := [each for each in bundles if each not in broken and not broken.isdisjoint(each[2])]:
+        broken.update(more)
     moved = pack(renumbered(unpack(findings), moves)) if stands and not broken else None
     return Carried(moved, record._replace(identities=identities), broken)
 

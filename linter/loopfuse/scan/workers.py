@@ -23,7 +23,7 @@ R = TypeVar("R")
 
 _FORKS = sys.platform == "linux"
 _MUCH_GARBAGE = 50_000  # objects
-_WORKERS_FILL = 400_000 if _FORKS else 1_500_000  # objects; a worker that is spawned is dearer to replace
+_WORKERS_FILL = 750_000 if _FORKS else 1_500_000  # objects; a worker that is spawned is dearer to replace
 
 
 class Workers:

@@ -72,6 +72,7 @@ class Callees:
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
         self.inference = reach.inference
+        self._assigned: dict[tuple[Scope, ...], frozenset[str] | None] = {}
         self._below: dict[Scope, list[Scope]] = {}
 
     def of(self, call: ast.Call, scope: Scope) -> list[Scope]:
@@ -157,18 +158,21 @@ class Callees:
                 wanted.add(function)
         return reachable(wanted, lambda function: callers.get(function, ()))
 
-    def assigned_by(self, functions: Iterable[Scope]) -> frozenset[str] | None:
+    def assigned_by(self, functions: tuple[Scope, ...]) -> frozenset[str] | None:
         """The attributes that some methods, and those that they call, set or change. None if that may be any."""
+        if functions not in self._assigned:
+            self._assigned[functions] = self._assigned_by(list(functions))
+        return self._assigned[functions]
+
+    def _assigned_by(self, methods: list[Scope]) -> frozenset[str] | None:
         found: frozenset[str] = frozenset()
-        methods = list(functions)
         for method in methods:
             if len(methods) > MOST_OVERRIDES or any(map(method.text.__contains__, _SETS_ANY)):
                 return None
             found |= _traits(method.text).assigned | _traits(method.text).updated
-            for owner in self.inference.ancestors(method.owner) if method.owner else ():
-                called = (
-                    b.defined for name in _OWN_CALL.findall(method.text) for b in owner.contents.bindings.get(name, ())
-                )
+            names = _OWN_CALL.findall(method.text)
+            for owner in self.inference.ancestors(method.owner) if method.owner and names else ():
+                called = (b.defined for name in names for b in owner.contents.bindings.get(name, ()))
                 methods += [each for each in dict.fromkeys(called) if each and each not in methods]
         return found
 

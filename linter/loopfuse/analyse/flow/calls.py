@@ -99,7 +99,7 @@ class CallBuilder(Builder):
         made = self.node(kind, call, frame, following)
         made.link, made.key = link, (owner or "") if link or functions else ""
         if made.key and not link:
-            made.assigns = self.callees.assigned_by(function.scope for function in functions)
+            made.assigns = self.callees.assigned_by(tuple(function.scope for function in functions))
         if context.is_handled and name != "submit":
             below = (
                 self.callees.closure(link.targets) if link and context.catches_own else [f.scope for f in functions[:4]]

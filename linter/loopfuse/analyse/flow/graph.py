@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate
 from typing import Literal
 
 from loopfuse.analyse.reach import Link
@@ -47,6 +49,7 @@ class Frame:
         self.is_one_of_several: bool = bool(caller and caller.is_one_of_several)  # which override runs is not known
         self.aliases: dict[str, str] = {}  # parameters that are another name for a caller's variable
         self._keys: dict[str, str] = {}
+        self._reads: dict[tuple[ast.expr, int], list[str]] = {}
         self.results: dict[ast.AST, str] = {}  # the keys that hold what calls returned
 
     def outward(self) -> Iterator[Frame]:
@@ -85,10 +88,12 @@ class Frame:
 
     def reads(self, node: ast.expr) -> list[str]:
         """The keys of all the variables and call results in an expression."""
-        found = [key for _, read in variables(node) if (key := self.key(read))]
-        if self.results:
-            found += [self.results[part] for part in walk(node) if part in self.results]
-        return found
+        asked = node, len(self.results)
+        if asked not in self._reads:
+            found = self._reads[asked] = [key for _, read in variables(node) if (key := self.key(read))]
+            if self.results:
+                found += [self.results[part] for part in walk(node) if part in self.results]
+        return self._reads[asked][:]
 
 
 @dataclass(eq=False, slots=True)
@@ -131,10 +136,10 @@ def within(key: str, owner: str) -> bool:
     return key == owner or (key.startswith(owner) and key[len(owner)] == ".")
 
 
-def prefixes(key: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def prefixes(key: str) -> tuple[str, ...]:
     """`a`, `a.b` and `a.b.c` for `a.b.c`."""
-    parts = key.split(".")
-    return [".".join(parts[: count + 1]) for count in range(len(parts))]
+    return tuple(accumulate(key.split("."), "{}.{}".format))
 
 
 def plain(key: str) -> str:

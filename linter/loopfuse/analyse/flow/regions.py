@@ -24,12 +24,12 @@ def reachable(origins: Iterable[T], successors: Callable[[T], Iterable[T]]) -> s
     return found
 
 
-def strong_components(successors: Mapping[T, Iterable[T]]) -> Iterator[list[T]]:
+def strong_components(successors: Mapping[T, Iterable[T]], roots: Iterable[T] | None = None) -> Iterator[list[T]]:
     """Tarjan's algorithm, without recursion. It yields only the components that hold a cycle."""
     index: dict[T, int] = {}
     lowest: dict[T, int] = {}
     stack: list[T] = []
-    for root in successors:
+    for root in successors if roots is None else roots:
         if root in index:
             continue
         index[root] = lowest[root] = len(index)
@@ -67,7 +67,7 @@ class Region:
         self.members = targets.keys()
         self._targets = targets  # over the edges that are not shut; some may lie outside
         self._shut = shut
-        self._all_cycles: list[Region] | None = None
+        self._cycles: dict[tuple[frozenset[tuple[Node, Label]], str], list[Region]] = {}
         self.nodes = dict.fromkeys(map(states.nodes.__getitem__, targets))
 
     @classmethod
@@ -84,30 +84,26 @@ class Region:
 
     def cycles(self, keep: Callable[[Node, Label], bool] | None = None, needs: str = "request") -> list[Region]:
         """The strongly connected parts that pass the head and a request, over the edges that `keep` allows."""
-        if keep is None and needs == "request" and self._all_cycles is not None:
-            return self._all_cycles
+        closed = (
+            [(node, label) for node in self.nodes for _, label in node.edges if not keep(node, label)] if keep else []
+        )
+        asked = frozenset(closed), needs
+        if asked not in self._cycles:
+            self._cycles[asked] = list(self._cycles_without(closed, needs))
+        return self._cycles[asked][:]
+
+    def _cycles_without(self, closed: list[tuple[Node, Label]], needs: str) -> Iterator[Region]:
         nodes, edges = self.states.nodes, self.states.edges
-        targets, shut = self._targets, self._shut
-        if keep:
-            # Many states share a node, and most nodes keep all their edges.
-            targets, shut, closed = dict(targets), dict(shut), set()
-            for node in self.nodes:
-                for _, label in node.edges:
-                    if not keep(node, label):
-                        shut[node] = {label, *shut.get(node, ())}
-                        closed.add(node)
-            for state in [state for state in targets if nodes[state] in closed] if closed else ():
-                targets[state] = [target for target, label in edges[state] if label not in shut[nodes[state]]]
-            if not closed:
-                return self.cycles(None, needs)
-        found = []
-        for members in strong_components(targets):
+        targets, shut, changed = dict(self._targets), dict(self._shut), {node for node, _ in closed}
+        for node, label in closed:
+            shut[node] = {label, *shut.get(node, ())}
+        for state in [state for state in targets if nodes[state] in changed]:
+            targets[state] = [target for target, label in edges[state] if label not in shut[nodes[state]]]
+        # A search from the heads finds all that matters, and often stops far short of the rest.
+        for members in strong_components(targets, [state for state in targets if nodes[state].kind == "head"]):
             kinds = {nodes[state].kind for state in members}
             if "head" in kinds and needs in kinds:
-                found.append(Region(self.states, {state: targets[state] for state in sorted(members)}, shut))
-        if keep is None and needs == "request":
-            self._all_cycles = found
-        return found
+                yield Region(self.states, {state: targets[state] for state in sorted(members)}, shut)
 
     def labels(self) -> dict[Node, set[Label]]:
         """The edges of each node that stay inside."""
