@@ -11,8 +11,9 @@ MARKER = re.compile(r"# is: (.*)")
 
 
 def cycles_of(files, pins=None, **settings):
-    summaries = [summarise(path, text, ast.parse(text)) for path, text in files.items()]
-    projects = (Project(group, Settings(**settings), lambda _: pins or {}) for group in connected(summaries))
+    summaries = {path: summarise(path, text, ast.parse(text)) for path, text in files.items()}
+    groups = connected({path: summary.imports for path, summary in summaries.items()})
+    projects = (Project([*map(summaries.get, group)], Settings(**settings), lambda _: pins or {}) for group in groups)
     return [cycle for project in projects for cycle in project.cycles]
 
 

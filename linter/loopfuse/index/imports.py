@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from loopfuse.catalog.packages import THIRD_PARTY
-from loopfuse.index.summary import Summary
+from loopfuse.index.summary import Imports
 
 Parts = tuple[str, ...]
 
@@ -30,6 +30,14 @@ class ModuleTable:
                 self._packages.add(parts)
             self._files[parts] = path
             self._by_name.setdefault(parts[-1], []).append(parts)
+
+    def imported(self, imports: Imports, importer: str) -> Iterator[str]:
+        """The files that some imports may mean."""
+        for module, names in imports:
+            if module.startswith(".") or module.rpartition(".")[2] in self._by_name:
+                yield self.find(module, importer) or importer
+            for name in self._by_name.keys() & names:
+                yield self.find(submodule(module, name), importer) or importer
 
     def find(self, name: str, importer: str) -> str | None:
         """The path of the module `name`, which may start with dots, as the file `importer` sees it."""
@@ -74,26 +82,16 @@ def submodule(module: str, name: str) -> str:
     return module + name if module.endswith(".") else f"{module}.{name}"
 
 
-def connected(summaries: Sequence[Summary]) -> list[list[Summary]]:
+def connected(files: Mapping[str, Imports]) -> list[list[str]]:
     """Group the files that imports join, in either direction. No verdict depends on a file outside its group."""
-    table = ModuleTable(summary.path for summary in summaries)
-    leaders = {summary.path: summary.path for summary in summaries}
-
-    def leader(path: str) -> str:
-        while leaders[path] != path:
-            leaders[path] = leaders[leaders[path]]
-            path = leaders[path]
-        return path
-
-    for summary in summaries:
-        for module, names in summary.imports:
-            for name in (module, *(submodule(module, name) for name in names)):
-                if target := table.find(name, summary.path):
-                    leaders[leader(target)] = leader(summary.path)
+    table = ModuleTable(files)
+    groups = {path: [path] for path in sorted(files)}
+    for path, imports in files.items():
         # The package above makes a file's absolute name, so it belongs with it.
-        if package := table.find(".." if summary.path.endswith("__init__.py") else ".", summary.path):
-            leaders[leader(package)] = leader(summary.path)
-    groups: dict[str, list[Summary]] = {}
-    for summary in sorted(summaries, key=lambda summary: summary.path):
-        groups.setdefault(leader(summary.path), []).append(summary)
-    return list(groups.values())
+        package = ".." if path.endswith("__init__.py") else ".", ()
+        for target in table.imported((package, *imports), path):
+            if groups[target] is not groups[path]:
+                smaller, larger = sorted((groups[target], groups[path]), key=len)
+                larger += smaller
+                groups.update(dict.fromkeys(smaller, larger))
+    return [sorted(group) for group in {id(group): group for group in groups.values()}.values()]

@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Final, NamedTuple, cast
+from typing import Any, Final, NamedTuple, cast
 
 from loopfuse.index.headers import PLAIN, Header, header
 
@@ -17,6 +17,12 @@ _NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_"
 _BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
 if hasattr(ast, "TryStar"):
     _BLOCKS.add(ast.TryStar)
+_HOLDERS = {*_BLOCKS, ast.Module, ast.ClassDef, ast.ExceptHandler, ast.match_case}
+_INNER = "body", "handlers", "cases", "orelse", "finalbody"
+_STUB = ast.parse("def stub():pass").body[0]
+
+
+Imports = tuple[tuple[str, tuple[str, ...]], ...]  # each module imported, with its leading dots, and the names taken
 
 
 class Summary(NamedTuple):
@@ -27,13 +33,15 @@ class Summary(NamedTuple):
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
     headers: dict[int, Header]  # by those first lines, unless plain
     classes: tuple[tuple[int, int, tuple[str, ...]], ...]  # each class's line, last line and the names of its bases
-    imports: tuple[tuple[str, tuple[str, ...]], ...]  # each module imported, with its leading dots, and the names taken
+    imports: Imports
     renames: tuple[tuple[str, str], ...]  # `import a as b`
     stores: dict[str, list[int]]  # the lines that assign to each attribute name
     foreign_stores: set[str]  # the names among those that are assigned on some object other than `self`
     whiles: tuple[tuple[int, int], ...]  # the first and last line of each
     globals: dict[str, list[int]]  # the lines that declare each name global
     docstrings: tuple[tuple[int, int], ...]  # the lines strictly inside each
+    # Never packed. Each outermost function by its first line, and at 0 the module, until it is first asked for.
+    trees: dict[int, Any] | None = None
 
     @property
     def text(self) -> str:
@@ -48,28 +56,51 @@ class Summary(NamedTuple):
         return self.data[ends[first - 1] : ends[last] - 1].decode()
 
     def outline(self) -> ast.Module:
-        """The text with every outermost function cut down to a stub on its first line."""
+        """The module with every outermost function cut down to a stub on its first line."""
+        if self.trees and 0 in self.trees:
+            return cast(ast.Module, self._cut_down(self.trees.pop(0)))
         data, ends, done = self.data, self.line_ends, 0
         parts: list[bytes] = []
         for first, last, name in self.functions:
-            line = data[ends[first - 1] : ends[first]]
-            start = ends[first - 1] + len(line) - len(line.lstrip())
-            parts += data[done:start], b"def %b():pass" % name.encode(), b"\n" * (last - first + 1)
+            start = ends[first - 1] + self._indent(first)
+            parts += data[done:start], _stub(name), b"\n" * (last - first + 1)
             done = ends[last]
         return ast.parse(b"".join([*parts, data[done:]]).decode())
 
+    def _cut_down(self, node: Any) -> Any:
+        """Make of a tree, in place, what parsing the stubs would give."""
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            first = self.function_start(node.lineno)
+            name, node = node.name, ast.FunctionDef(**vars(_STUB))
+            node.name, node.lineno, node.end_lineno = name, first, first
+            node.col_offset = self._indent(first)
+            node.end_col_offset = node.col_offset + len(_stub(name))
+        elif type(node) in _HOLDERS:
+            for inner in filter(None, (getattr(node, field, None) for field in _INNER)):
+                inner[:] = map(self._cut_down, inner)
+                last = inner[-1].body[-1] if type(inner[-1]) is ast.match_case else inner[-1]
+            if self.function_start(getattr(node, "end_lineno", 0)):
+                node.end_lineno, node.end_col_offset = last.end_lineno, last.end_col_offset
+        return node
+
+    def _indent(self, line: int) -> int:
+        text = self.data[self.line_ends[line - 1] : self.line_ends[line]]
+        return len(text) - len(text.lstrip())
+
     def function(self, first: int) -> ast.AST:
         """An outermost function, less its docstring, so that no verdict depends on that."""
-        code = self.lines(first, self.function_end(first)) + "\n\n"
-        # Blank lines in front keep every position as it is in the file.
-        if self.lines(first, first).rpartition("\f")[2][:1] in " \t":
-            function = cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
-        else:
-            function = ast.parse("\n" * (first - 1) + code).body[0]
+        function = (self.trees and self.trees.pop(first, None)) or self._parse_function(first)
         match cast(ast.FunctionDef, function).body:
             case [ast.Expr(value=ast.Constant(value=str())), _, *_] as body:
                 del body[0]
         return function
+
+    def _parse_function(self, first: int) -> ast.AST:
+        code = self.lines(first, self.function_end(first)) + "\n\n"
+        # Blank lines in front keep every position as it is in the file.
+        if self.lines(first, first).rpartition("\f")[2][:1] in " \t":
+            return cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
+        return ast.parse("\n" * (first - 1) + code).body[0]
 
     def function_start(self, line: int) -> int:
         """The first line of the outermost function that holds a line, or 0."""
@@ -89,6 +120,10 @@ class Summary(NamedTuple):
         """The true last line of a node of the outline, in which a function ends on its first."""
         line: int = node.end_lineno  # type: ignore[attr-defined]
         return max(line, self.function_end(line))
+
+
+def _stub(name: str) -> bytes:
+    return b"def %b():pass" % name.encode()
 
 
 def blocks(statement: ast.AST) -> list[list[ast.stmt]]:
@@ -118,6 +153,7 @@ class _Reader:
         self.whiles: list[tuple[int, int]] = []
         self.globals: dict[str, list[int]] = {}
         self.docstrings: list[tuple[int, int]] = []
+        self.trees: dict[int, ast.AST] = {}
 
     def read(self, body: list[ast.stmt], in_function: bool) -> None:
         # `type() is` and not `match`: this loop sees every statement of the project.
@@ -172,6 +208,7 @@ class _Reader:
         if (found := header(node, self.lines)) != PLAIN:
             self.headers[first] = found
         self.functions.append((first, last, node.name))
+        self.trees[first] = node
 
 
 def summarise(path: str, text: str, tree: ast.Module) -> Summary:
@@ -193,4 +230,5 @@ def summarise(path: str, text: str, tree: ast.Module) -> Summary:
         tuple(reader.whiles),
         reader.globals,
         tuple(reader.docstrings),
+        {0: tree, **reader.trees},
     )

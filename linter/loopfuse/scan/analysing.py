@@ -16,6 +16,7 @@ from loopfuse.scan.result import Failure
 
 if TYPE_CHECKING:
     from loopfuse.analyse import Project
+    from loopfuse.index import Summary
     from loopfuse.index.ledger import Ledger
 
 Reader = Callable[["Project"], Iterable[Any]]
@@ -43,12 +44,20 @@ def load(settings: Settings) -> None:
 
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
-    """After an error, keep what was found and go again without the file that caused it."""
-    from loopfuse.index import Summary, may_reach_a_model
+    from loopfuse.index import Summary
 
     summaries = {path: Summary(*unpack(summary)) for path, summary in group.summaries.items()}
-    earlier = None if group.earlier is None else group.earlier.carried
-    versions = _Versions(group.earlier.pins if group.earlier else {})
+    return analyse_summaries(reader, settings, summaries, group.earlier, group.is_kept)
+
+
+def analyse_summaries(
+    reader: Reader, settings: Settings, summaries: "dict[str, Summary]", before: Earlier | None, is_kept: bool
+) -> Analysed:
+    """After an error, keep what was found and go again without the file that caused it."""
+    from loopfuse.index import may_reach_a_model
+
+    earlier = None if before is None else before.carried
+    versions = _Versions(before.pins if before else {})
     values: list[Any] = []
     failures: list[Failure] = []
     record = None
@@ -61,7 +70,7 @@ def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
                 warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
                 project = Project(list(summaries.values()), settings, versions.pinned, ledger)
                 values.extend(reader(project))
-            if group.is_kept:
+            if is_kept:
                 identities = earlier.record.identities if earlier else {}
                 record = Record(pack(ledger.all_premises()), pack(ledger.conclusions), identities)
             break

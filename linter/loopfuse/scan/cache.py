@@ -66,8 +66,8 @@ class Cache:
         self._changed = False
 
     @property
-    def is_enabled(self) -> bool:
-        return self._store is not None
+    def is_empty(self) -> bool:
+        return not self._files
 
     def indexed(self, path: str) -> Indexed | None:
         """What the file held last time. Compare its digest before you trust it."""

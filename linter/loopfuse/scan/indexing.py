@@ -1,11 +1,14 @@
 """The first task: from a file to its summary."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopfuse.discover.sources import Unreadable, load_source, read_bytes
 from loopfuse.scan.packing import pack
 from loopfuse.scan.result import Failure
 from loopfuse.scan.store import digest
+
+if TYPE_CHECKING:
+    from loopfuse.index import Summary
 
 Batch = list[tuple[str, bytes | None]]  # paths, with the content of one that is not on the disk
 
@@ -19,10 +22,10 @@ class Indexed(NamedTuple):
 
 
 def index_batch(batch: Batch) -> list[Indexed | Failure]:
-    return [_index(path, data) for path, data in batch]
+    return [index_file(path, data)[0] for path, data in batch]
 
 
-def _index(path: str, data: bytes | None) -> Indexed | Failure:
+def index_file(path: str, data: bytes | None) -> "tuple[Indexed | Failure, Summary | None]":
     from loopfuse.discover.comments import directives
     from loopfuse.discover.syntax import parse
     from loopfuse.index import summarise
@@ -33,8 +36,8 @@ def _index(path: str, data: bytes | None) -> Indexed | Failure:
         content = digest(data)
         text, tree = parse(load_source(path, data).text)
         summary = summarise(path, text, tree)
-        return Indexed(content, pack(tuple(summary)), pack(summary.imports), directives(text))
+        return Indexed(content, pack(summary[:-1]), pack(summary.imports), directives(text)), summary
     except Unreadable as error:
-        return Indexed(content, problem=(error.cause, error.line, error.column))
+        return Indexed(content, problem=(error.cause, error.line, error.column)), None
     except BaseException as error:  # a panic in libcst's parser is no Exception
-        return Failure.of(path, error)
+        return Failure.of(path, error), None

@@ -26,10 +26,12 @@ if TYPE_CHECKING:
     from loopfuse.analyse import Project
 
 T = TypeVar("T")
+R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many files are done
 
 _WORTH_WORKERS = 600_000  # bytes of source: less is done before they would have started
 _BATCH_BYTES = 150_000
+_MOST_HELD = 10_000_000  # bytes of source whose trees one process keeps; they take about 30 times as much
 _SAVED_BY_A_RECORD = 8  # times, roughly
 _DIED = "the worker process died, perhaps for lack of memory"
 
@@ -45,15 +47,15 @@ def scan(
 ) -> ScanResult:
     """Run the selected rules on files and folders. `stdin` is the content of the one path given."""
     with Workers(jobs) as workers:
-        run = _Run(paths, settings, workers, cache, stdin, progress)
+        run = _Run(paths, settings, workers, cache, stdin, progress, run_rules, is_kept=cache)
         findings: list[Finding] = []
         stale = []
         for group in run.groups():
             if isinstance(kept := run.cache.findings(group), bytes):
                 findings += unpack(kept)
             else:
-                stale.append(run.task(group, kept, run.cache.is_enabled))
-        for group, analysed in run.analyse(stale, run_rules):
+                stale.append(run.task(group, kept))
+        for group, analysed in run.analyse(stale):
             findings += unpack(analysed.values)
             if not analysed.failures:
                 run.cache.keep_findings(group, analysed.pins, analysed.values, analysed.record)
@@ -72,9 +74,8 @@ def survey(
 ) -> tuple[ScanResult, list[T]]:
     """Like `scan`, but call `task` on each group in place of the rules. It and its result must pickle."""
     with Workers(jobs) as workers:
-        run = _Run(paths, settings, workers, cache, stdin, progress)
-        groups = [run.task(group, None, is_kept=False) for group in run.groups()]
-        results = sorted(run.analyse(groups, partial(_once, task)), key=lambda result: result[0])
+        run = _Run(paths, settings, workers, cache, stdin, progress, partial(_once, task), is_kept=False)
+        results = sorted(run.analyse([run.task(group) for group in run.groups()]), key=lambda result: result[0])
         return run.finish([]), [value for _, analysed in results for value in pickle.loads(analysed.values)]
 
 
@@ -95,7 +96,10 @@ class _Run:
         cache: bool,
         stdin: bytes | None,
         progress: Progress | None,
+        reader: Reader,
+        is_kept: bool,
     ) -> None:
+        self.reader, self.is_kept = reader, is_kept
         self.settings = settings
         self.workers = workers
         self.progress = progress or _silent
@@ -106,23 +110,60 @@ class _Run:
         self.indexed: dict[str, Indexed] = {}
         self.sizes: dict[str, int] = {}
         self.failures: list[Failure] = []
+        self.under_way: list[str] = []  # a file of each task whose worker died
+        self.analysed: dict[tuple[str, ...], Analysed] = {}  # on a guess
 
     def groups(self) -> Groups:
         """Index every file in view, and give the groups that hold a checked one."""
         stale = [path for path in self.files.in_view if not self.recall(path)]
+        if stale and self.cache.is_empty:
+            stale = self.first_scan(stale)
         large = self.size(stale) > _WORTH_WORKERS
-        for batch, results in self.workers.map(index_batch, self.batches(stale), large and self.workers.jobs > 1):
+        in_workers = large and self.workers.jobs > 1
+        for batch, results in self.share(index_batch, self.batches(stale), in_workers, lambda batch: batch[0][0]):
             for at, (path, _) in enumerate(batch):
                 found = results[at : at + 1] if results else self.workers.alone(index_batch, batch[at : at + 1])
-                result = found[0] if found else Failure(path, _DIED)
-                if isinstance(result, Failure):
-                    self.failures.append(result)
-                else:
-                    self.indexed[path] = result
+                self.take(path, found[0] if found else Failure(path, _DIED))
             if large:
                 self.progress("Reading", len(self.indexed), len(self.files.in_view))
-        self.own_up([batch[0][0] for batch in self.workers.interrupted])
         return [group for group in self.cache.groups(self.indexed, self.connect) if not self.checked.isdisjoint(group)]
+
+    def take(self, path: str, result: Indexed | Failure) -> None:
+        if isinstance(result, Failure):
+            self.failures.append(result)
+        else:
+            self.indexed[path] = result
+
+    def first_scan(self, paths: list[str]) -> list[str]:
+        """Index and analyse each likely group in one pass, if that keeps the workers busy. Gives the files left."""
+        from loopfuse.index import connected
+        from loopfuse.scan.onepass import likely_imports, one_pass
+
+        groups = connected({path: likely_imports(self.content(path)) for path in paths})
+        groups.sort(key=self.size, reverse=True)
+        total, largest = self.size(paths), self.size(groups[0])
+        if total > _WORTH_WORKERS and largest > min(total // self.workers.jobs, _MOST_HELD):
+            return paths
+        if large := total - largest > _WORTH_WORKERS:
+            load(self.settings)
+        progress = self.progress if total > _WORTH_WORKERS else _silent
+        progress("Analysing", 0, len(paths))
+        tasks = [(self.batch(group), self.checked.intersection(group)) for group in groups]
+        left = set(paths)
+        function = partial(one_pass, self.reader, self.settings, self.is_kept)
+        for _, passed in self.share(function, tasks, large, lambda task: task[0][0][0]):
+            if passed:
+                self.analysed |= passed.analysed
+                left.difference_update(passed.indexed)
+                for path, result in passed.indexed.items():
+                    self.take(path, result)
+                progress("Analysing", len(paths) - len(left), len(paths))
+        return sorted(left)
+
+    def content(self, path: str) -> bytes:
+        with suppress(Unreadable):
+            return self.piped[path] if path in self.piped else read_bytes(path)
+        return b""
 
     def recall(self, path: str) -> bool:
         self.sizes[path] = 0
@@ -139,6 +180,9 @@ class _Run:
     def size(self, paths: Iterable[str]) -> int:
         return sum(self.sizes[path] for path in paths)
 
+    def batch(self, paths: Iterable[str]) -> Batch:
+        return [(path, self.piped.get(path)) for path in paths]
+
     def batches(self, paths: list[str]) -> list[Batch]:
         batches: list[Batch] = []
         room = 0
@@ -146,24 +190,27 @@ class _Run:
             if room <= 0:
                 batches.append([])
                 room = _BATCH_BYTES
-            batches[-1].append((path, self.piped.get(path)))
+            batches[-1] += self.batch([path])
             room -= self.sizes[path] + 500  # an empty file is not free
         return batches
 
     def connect(self) -> Groups:
-        from loopfuse.index import Summary, connected
+        from loopfuse.index import connected
 
-        empty = Summary._make([None] * len(Summary._fields))  # so that `connected` can come to depend on nothing else
-        files = sorted((path, indexed.imports) for path, indexed in self.indexed.items() if indexed.summary)
-        summaries = [empty._replace(path=path, imports=unpack(imports)) for path, imports in files]
-        return [sorted(summary.path for summary in group) for group in connected(summaries)]
+        return connected({path: unpack(indexed.imports) for path, indexed in self.indexed.items() if indexed.summary})
 
-    def task(self, paths: list[str], earlier: Earlier | None, is_kept: bool) -> Group:
-        return Group({path: self.indexed[path].summary for path in paths}, earlier, is_kept)
+    def task(self, paths: list[str], earlier: Earlier | None = None) -> Group:
+        return Group({path: self.indexed[path].summary for path in paths}, earlier, self.is_kept)
 
-    def analyse(self, groups: list[Group], reader: Reader) -> Iterator[tuple[list[str], Analysed]]:
-        tasks = sorted(groups, key=self.work, reverse=True)
-        function = partial(analyse, reader, self.settings)
+    def analyse(self, groups: list[Group]) -> Iterator[tuple[list[str], Analysed]]:
+        tasks = []
+        for group in sorted(groups, key=self.work, reverse=True):
+            if known := self.analysed.get(tuple(group.summaries)):
+                self.failures += known.failures
+                yield list(group.summaries), known
+            else:
+                tasks.append(group)
+        function = partial(analyse, self.reader, self.settings)
         sizes = list(map(self.work, tasks))
         progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
         done, total = 0, sum(len(task.summaries) for task in tasks)
@@ -171,13 +218,12 @@ class _Run:
         # The largest takes as long in a worker as here.
         if large := sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS:
             load(self.settings)
-        for task, result in self.workers.map(function, tasks, large):
+        for task, result in self.share(function, tasks, large, lambda task: next(iter(task.summaries))):
             result = result or self.without_killers(function, task)
             self.failures += result.failures
             done += len(task.summaries)
             progress("Analysing", done, total)
             yield list(task.summaries), result
-        self.own_up([next(iter(task.summaries)) for task in self.workers.interrupted])
 
     def work(self, group: Group) -> int:
         return self.size(group.summaries) // (_SAVED_BY_A_RECORD if group.earlier else 1)
@@ -198,13 +244,17 @@ class _Run:
                 return result._replace(failures=failures + result.failures)
         return Analysed(pack([]), {}, [*failures[:-1], failures[-1].among(len(files) + 1)])
 
-    def own_up(self, under_way: Sequence[str]) -> None:
-        """A death that did not come again is still no clean run."""
-        if under_way and not any(failure.message.startswith(_DIED) for failure in self.failures):
-            self.failures.append(Failure(under_way[0], f"{_DIED}; the findings come from a second try"))
+    def share(
+        self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool, first_path: Callable[[T], str]
+    ) -> Iterator[tuple[T, R | None]]:
+        yield from self.workers.map(function, tasks, in_workers)
+        self.under_way += map(first_path, self.workers.interrupted)
         self.workers.interrupted.clear()
 
     def finish(self, findings: list[Finding]) -> ScanResult:
+        # A death that did not come again is still no clean run.
+        if self.under_way and not any(failure.message.startswith(_DIED) for failure in self.failures):
+            self.failures.append(Failure(self.under_way[0], f"{_DIED}; the findings come from a second try"))
         self.cache.save()
         findings = [finding for finding in findings if self.concerns_checked(finding)]
         if self.settings.enables("unreadable-file"):
