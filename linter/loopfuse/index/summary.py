@@ -29,7 +29,7 @@ class Summary(NamedTuple):
     path: str
     data: bytes  # the text in UTF-8, which is smaller and quicker to search
     ends: bytes  # where each line ends in that, after a 0, as an array
-    words: frozenset[str]
+    words: frozenset[str]  # but for those that are only inside docstrings
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
     headers: dict[int, Header]  # by those first lines, unless plain
     classes: tuple[tuple[int, int, tuple[str, ...]], ...]  # each class's line, last line and the names of its bases
@@ -211,15 +211,22 @@ class _Reader:
         self.trees[first] = node
 
 
+def _words(data: bytes, ends: Sequence[int], docstrings: list[tuple[int, int]]) -> frozenset[str]:
+    cuts = [0, *(ends[line] for first, last in docstrings for line in (first - 1, last)), len(data)]
+    code = b"".join([data[start:stop] for start, stop in zip(cuts[::2], cuts[1::2], strict=True)])
+    return frozenset(code.translate(_NOT_WORDS).decode().split())
+
+
 def summarise(path: str, text: str, tree: ast.Module) -> Summary:
     data = text.encode(errors="replace")
     reader = _Reader(data.split(b"\n"))
     reader.read(tree.body, False)
+    ends = array(_OFFSET, accumulate(map((1).__add__, map(len, reader.lines)), initial=0))
     return Summary(
         path,
         data,
-        array(_OFFSET, accumulate(map((1).__add__, map(len, reader.lines)), initial=0)).tobytes(),
-        frozenset(data.translate(_NOT_WORDS).decode().split()),
+        ends.tobytes(),
+        _words(data, ends, reader.docstrings),
         tuple(reader.functions),
         reader.headers,
         tuple(reader.classes),
