@@ -24,8 +24,8 @@ inputs:
     description: Also write a SARIF report to this file.
     default: ""
   python-version:
-    description: The Python that runs loopfuse. It need not be the project's.
-    default: "3.13"
+    description: The Python that runs loopfuse, 3.15 or newer. It need not be the project's.
+    default: "3.15"
 
 runs:
   using: composite

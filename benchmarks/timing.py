@@ -13,10 +13,10 @@ class Command(NamedTuple):
     folder: Path
     prepare: Callable[[], object] = lambda: None  # before each run, and not timed
 
-    def start(self) -> "subprocess.Popen[bytes]":
+    def start(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(self.arguments, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
-    def finish(self, process: "subprocess.Popen[bytes]", timeout: float | None = None) -> None:
+    def finish(self, process: subprocess.Popen[bytes], timeout: float | None = None) -> None:
         _, errors = process.communicate(timeout=timeout)
         if process.returncode not in (0, 1):
             raise SystemExit(f"{' '.join(map(str, self.arguments))} failed in {self.folder}:\n{errors.decode()}")

@@ -79,7 +79,7 @@ def test_fixture(case, tmp_path, monkeypatch):
     after = files_in(project)
     changed = {name: text for name, text in after.items() if text != before[name]}
     for name in changed:
-        compile(parse(read_source(name).text)[1], name, "exec", dont_inherit=True)
+        compile(parse(read_source(name).text), name, "exec", dont_inherit=True)
     left = sorted((path, rule, fixable) for path, _, rule, fixable in findings(case))
     assert left == sorted((path, rule, False) for path, _, rule, fixable in expected if not fixable), summary
     compare_with_stored(case, changed)

@@ -1,3 +1,3 @@
 """Finds the loops in Python agent code that can call a model for ever, and fixes them."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

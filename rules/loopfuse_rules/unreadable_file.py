@@ -6,7 +6,7 @@ Reports each file that loopfuse could not read or parse, with the cause: a synta
 are not in the file's encoding, a notebook that is cut off, a broken link, a missing permission, or a size or nesting
 past the limits (5 MB of code, 200 MB for a notebook with its outputs, 2,000 levels). The other files are still checked.
 
-Syntax up to Python 3.14 is not an error, whichever Python runs loopfuse.
+The syntax is that of the Python that runs loopfuse.
 
 ## Why it matters
 

@@ -27,6 +27,16 @@ def entries(bounds):
     return run
 
 
+def test_an_unpacking_comprehension_has_the_items_of_its_parts(entries):
+    code = """
+    TONES = ("dry", "warm", "plain")
+    def main():
+        for tone in [*TONES for _ in range(4)]:
+            ask(tone)
+    """
+    assert entries(code)["main"]["calls"] == 12
+
+
 def test_a_planner_over_an_executor_is_a_product(entries):
     code = """
     def execute():

@@ -87,7 +87,7 @@ def test_the_dearer_branch_counts_even_with_fewer_calls(bounds):
 
 @pytest.mark.parametrize(("steps", "usd"), [(10, 0.14), (200, 81.6)])
 def test_long_requests_are_billed_at_the_higher_rate(bounds, monkeypatch, steps, usd):
-    monkeypatch.setattr("loopfuse.analyse.costs.prices.listed_price", lambda model: Price(1, 0, 200_000, 2, 0))
+    monkeypatch.setattr("loopfuse.scan.prices.listed_price", lambda model: Price(1, 0, 200_000, 2, 0))
     assert only(bounds(AGENT.replace("range(10)", f"range({steps})")))["usd"] == usd
 
 

@@ -15,8 +15,6 @@ from loopfuse.cli import COMMANDS
 
 pytestmark = pytest.mark.slow
 
-OLDEST, NEWEST = "python3.10", "python3.14"
-
 
 def succeed(folder, *command, **options):
     done = run(folder, *command, **options)
@@ -45,12 +43,11 @@ def wheel(origin):
     return next(origin.glob("dist/*.whl"))
 
 
-def smoke_test(python, requirement, folder):
-    succeed(folder, python, "-m", "venv", "venv")
+def smoke_test(requirement, folder):
+    succeed(folder, sys.executable, "-m", "venv", "venv")
     succeed(folder, folder / "venv/bin/pip", "install", "--quiet", requirement)
     command = folder / "venv/bin/loopfuse"
     example = shutil.copytree(REPOSITORY / "examples/helpdesk", folder / "example")
-    write(example, {"newest.py": 'type Pair[T = int] = tuple[T, T]\ngreeting = t"hello {Pair}"\n'})
 
     assert succeed(example, command, "--version") == f"loopfuse {__version__}\n"
     for name in COMMANDS:
@@ -71,13 +68,12 @@ def test_the_wheel_claims_only_its_own_names(wheel):
     assert tops == {"loopfuse", "loopfuse_rules", f"loopfuse-{__version__}.dist-info"}
 
 
-@pytest.mark.parametrize("python", [OLDEST, NEWEST])
-def test_the_wheel_works_on(python, wheel, tmp_path):
-    smoke_test(python, wheel, tmp_path)
+def test_the_wheel_works(wheel, tmp_path):
+    smoke_test(wheel, tmp_path)
 
 
 def test_an_install_from_a_git_url_works(origin, tmp_path):
-    smoke_test(sys.executable, f"git+{origin.as_uri()}", tmp_path)
+    smoke_test(f"git+{origin.as_uri()}", tmp_path)
 
 
 def test_pre_commit_installs_the_hook_from_a_repository(origin, project, tmp_path):

@@ -42,6 +42,12 @@ def test_remove_keyword(before, after):
     assert fixed(SetKeyword(at("f"), "n", None)) == after
 
 
+def test_a_lazy_import_takes_one_more_name_and_stays_lazy():
+    save("app.py", "lazy from tenacity import retry\n\nretry()\n")
+    expected = "lazy from tenacity import retry, stop_after_attempt\n\nretry(stop=stop_after_attempt(6))\n"
+    assert fixed(SetKeyword(at("retry("), "stop", STOP)) == expected
+
+
 @pytest.mark.parametrize(
     ("key", "before", "after"),
     [

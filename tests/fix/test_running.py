@@ -8,16 +8,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from support.cli import ENVIRONMENT, loopfuse
 from support.provider import Provider
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 QUICK = {"tool_loop", "async_stream_package"}
 TRIALS = [

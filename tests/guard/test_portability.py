@@ -55,8 +55,6 @@ def test_it_is_python_3_9_and_imports_only_the_standard_library(path):
     "python", [sys.executable, pytest.param("python3.9", marks=pytest.mark.slow)], ids=["this", "3.9"]
 )
 def test_a_copy_runs_with_no_packages_installed(python, provider, tmp_path):
-    if not shutil.which(python) or subprocess.run([python, "-V"], capture_output=True).returncode:
-        pytest.skip(f"{python} is not on the PATH")
     shutil.copytree(SOURCE, tmp_path / "_loopfuse")
     done = subprocess.run([python, "-S", "-c", PROGRAM, provider.url], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, len(provider.requests)) == ("tokens\n", 3), done.stderr

@@ -189,7 +189,6 @@ def test_a_deadline_cuts_an_async_generator_but_not_its_consumer():
     assert asyncio.run(main()) == ["first"]
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="needs TaskGroup")
 def test_a_stop_in_a_task_group_becomes_halted(aclient):
     async def spin(client):
         while True:

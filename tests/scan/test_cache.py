@@ -131,7 +131,7 @@ def analyses(monkeypatch):
         seen.append(pinned(summaries[0].path))
         return real(summaries, settings, pinned, ledger)
 
-    monkeypatch.setattr(loopfuse.analyse, "Project", project)
+    monkeypatch.setattr("loopfuse.scan.analysing.Project", project)
     return seen
 
 
@@ -363,7 +363,7 @@ def test_a_cache_that_arrives_with_a_checkout_hides_nothing(project, monkeypatch
     write(project, {"a.py": RUNAWAY})
     monkeypatch.setenv("LOOPFUSE_CACHE_DIR", "made")
     with monkeypatch.context() as patch:
-        patch.setattr("loopfuse.scan.rules.selected_rules", lambda _: [])
+        patch.setattr("loopfuse.scan.analysing.selected_rules", lambda _: [])
         assert not rules_found()
     assert not rules_found()
     shutil.copytree("made", "arrived")

@@ -10,7 +10,7 @@ from support.programs import AGENT, LLM, RUNAWAY
 import loopfuse.analyse
 import loopfuse.index
 from loopfuse.model.settings import Settings
-from loopfuse.scan import rules, scan, survey
+from loopfuse.scan import analysing, indexing, rules, scan, survey
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit a patch")
 
@@ -30,7 +30,7 @@ def throw():
 def break_index(monkeypatch, fault):
     summarise = loopfuse.index.summarise
     monkeypatch.setattr(
-        loopfuse.index, "summarise", lambda path, *rest: (path == "bad.py" and fault()) or summarise(path, *rest)
+        indexing, "summarise", lambda path, *rest: (path == "bad.py" and fault()) or summarise(path, *rest)
     )
 
 
@@ -43,7 +43,7 @@ def break_analysis(monkeypatch, fault):
                 fault()
         return real(summaries, *rest)
 
-    monkeypatch.setattr(loopfuse.analyse, "Project", project)
+    monkeypatch.setattr(analysing, "Project", project)
 
 
 @pytest.mark.parametrize("breaks", [break_index, break_analysis])
@@ -78,7 +78,7 @@ def test_a_death_that_does_not_come_again_still_fails_the_run(project, monkeypat
 def test_one_rule_that_fails_does_not_silence_the_others(project, monkeypatch):
     write(project, FILES)
     working = rules.load_rule("unbounded-loop")
-    monkeypatch.setattr(rules, "selected_rules", lambda _: [working._replace(check=lambda _: throw()), working])
+    monkeypatch.setattr(analysing, "selected_rules", lambda _: [working._replace(check=lambda _: throw()), working])
     result = scan(["."], LOOPS)
     assert len(result.findings) == 4
     assert all("KeyError" in failure.trace for failure in result.failures)

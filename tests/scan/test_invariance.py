@@ -29,7 +29,7 @@ COMMENTS = ["# while True: break", "# max_steps = 5", "# input()", "# it's “de
 
 def reformat(code, chance):
     """Other quotes and indentation, and lines broken at random inside brackets."""
-    code = ast.unparse(parse(code)[1]) + "\n"
+    code = ast.unparse(parse(code)) + "\n"
     unit = chance.choice(["  ", "\t", "    "])
     edits, depth, in_string = [], 0, 0
     for token in tokenize.generate_tokens(io.StringIO(code).readline):
@@ -50,7 +50,7 @@ def reformat(code, chance):
 
 def code_lines(code):
     """The lines that do not start inside a string."""
-    strings = (node for node in ast.walk(parse(code)[1]) if isinstance(node, ast.Constant | ast.JoinedStr))
+    strings = (node for node in ast.walk(parse(code)) if isinstance(node, ast.Constant | ast.JoinedStr))
     inside = {line for node in strings for line in range(node.lineno + 1, node.end_lineno + 1)}
     return [line for line in range(1, code.count("\n") + 2) if line not in inside]
 
@@ -66,7 +66,7 @@ def add_comments(code, chance):
 
 def rename_locals(code, chance):
     """Parameters keep their names, which callers may spell."""
-    tree = parse(code)[1]
+    tree = parse(code)
     fields = {ast.arg: "arg", ast.alias: "asname", ast.MatchMapping: "rest"}
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
     for function in functions:

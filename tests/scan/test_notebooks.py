@@ -31,7 +31,7 @@ def test_magics_are_masked_line_for_line(written, python):
     source = load(written)
     assert source.text == python + "\n"
     assert source.lines[:-1] == written.replace("\r", "").split("\n")
-    assert parse(source.text)[1].body
+    assert parse(source.text).body
 
 
 @pytest.mark.parametrize(

@@ -1,55 +1,55 @@
-import ast
 import sys
+import textwrap
 
 import pytest
+from support.cli import findings, loopfuse, write
 
 from loopfuse.discover.limits import MAX_DEPTH, Unreadable
 from loopfuse.discover.stack import run_deep
 from loopfuse.discover.syntax import parse
 
-NEWER = [
-    "def f[T, *Ts, **P](x: T = ask()): return ask()",
-    "async def f[\n    T: (int, str) = int,  # why\n](x): ask()",
-    "class A[T]: ask()",
-    "class A[\n  T\n] (B[T], key=ask()): ask()",
-    "type Pair[T] = tuple[T, T]; ask()",
-    "type Pair[\n  T\n] = (\n  T\n); ask()",
-    "try:\n  ask()\nexcept* (A, B) as e: ask()\nexcept * C: ask()",
-    "try:\n  ask()\nexcept A, B:\n  ask()",
-    "try:\n  ask()\nexcept* A, (B):\n  ask()",
-    "for type in [ask()]: type X[T: '['] = ask()  # type Y = 1",
-    "@a\n# why\n@b\ndef f[T](): ask()\nif x: ask()\n\nelse:\n  class B[T]: ask()\nask()",
-    "def f(*args: *Ts): return x[*a, * ask()]",
-    'x = t"é {ask()!r:>{ask()}}" Rt"{ask()}"; y = "t" "isn\'t"',
-    "x = t'{t'{y}'}'\nask()",
-    'x = f"{a["k"]}"\nask()',
-    'x = (\n  "a"  # why\n  f"{"\\n".join(y)}"\n  f"{f"{f"{z}"}"}"\n)\nask()',
-    "x = f'{\n  y  # why\n}'\nask()",
-    "\x0cclass A[T]:\n\tdef f(self):\n\t\task()",
-    "class A[T]: ...\nx = " + " + ".join(["a"] * 1000) + "\ny = (" + "'a'\n" * 1000 + ")\nask()",
+LOOP = """\
+import asyncio
+lazy import time
+lazy from openai import OpenAI, OpenAIError
+
+
+def ask(text="?"):
+    return OpenAI().responses.create(model="gpt-5", input=text).output_text
+
+
+async def work[T](parts):
+    while True:
+{}
+        if "DONE" in ask():
+            return
+"""
+NEWEST = [
+    "def f[T, *Ts, **P](x: T = 1, *args: *Ts): return x[*args]",
+    "class A[T: (int, str) = int](list[T]): ...",
+    "type Pair[T] = tuple[T, T]",
+    "try:\n    ask()\nexcept* (OpenAIError, OSError) as errors:\n    print(errors)",
+    "try:\n    ask()\nexcept OpenAIError, OSError:\n    time.sleep(1)",
+    'prompt = t"é {ask()!r:>{len(parts)}}"',
+    'prompt = f"{parts["k"]} {"\\n".join(parts)} {\n    ask()\n}"',
+    "found = [*ask(part) for part in parts]",
+    "found = {**ask(part) for part in parts}",
+    "found = ask({*part async for part in parts})",
+    "match len(parts):\n    case +1:\n        await asyncio.sleep(1)",
 ]
 
 
-def calls(tree, name="ask"):
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and getattr(node.func, "id", "") == name]
+@pytest.mark.parametrize("code", NEWEST, ids=range(len(NEWEST)))
+def test_the_newest_syntax_is_checked_costed_and_fixed(project, code):
+    write(project, {"agent.py": LOOP.format(textwrap.indent(code, " " * 8))})
+    assert ("unbounded-loop", 11) in [(each["rule"], each["line"]) for each in findings(project)]
+    assert "work" in loopfuse(project, "bounds").stdout
+    assert loopfuse(project, "fix").returncode == 0
+    assert textwrap.indent(code.partition("\n")[0], " " * 12) in (project / "agent.py").read_text()
+    assert "error" not in [each["severity"] for each in findings(project)]
 
 
-@pytest.mark.parametrize("code", NEWER, ids=range(len(NEWER)))
-def test_newer_syntax_keeps_lines_and_columns(code):
-    text, tree = run_deep(parse, code)
-    assert text.count("\n") == code.count("\n")
-    lines = code.encode().split(b"\n")
-    assert len(calls(tree)) == code.count("ask()")
-    assert all(lines[call.lineno - 1][call.col_offset :].startswith(b"ask()") for call in calls(tree))
-
-
-def test_a_rewritten_string_keeps_its_words_and_its_calls():
-    _, tree = parse('post(f"{urls["base"]}/chat/completions {\n  ask("x") } {[a for a in b], (yield)}").json()')
-    assert [call.lineno for call in calls(tree)] == [2]
-    assert "/chat/completions" in ast.dump(tree)
-
-
-def test_a_real_mistake_after_newer_syntax_is_the_one_reported():
+def test_a_mistake_is_reported_at_its_line():
     with pytest.raises(Unreadable) as refusal:
         parse("class A[T]: ...\n\n\n\nx = = 1\n")
     assert refusal.value.line == 5
@@ -67,17 +67,16 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_limit_on_nesting(shape):
-    assert run_deep(parse, SHAPES[shape](MAX_DEPTH - 10))[1].body
+    assert run_deep(parse, SHAPES[shape](MAX_DEPTH - 10)).body
     for count in (MAX_DEPTH + 10, 100_000):
         with pytest.raises(Unreadable, match="nests deeper than the limit of 2,000"):
             run_deep(parse, SHAPES[shape](count))
 
 
-@pytest.mark.parametrize("prefix", ["", "class A[T]: "])
 @pytest.mark.parametrize("code", ["(" * 50_000 + ")" * 50_000, "-" * 200_000 + "a", "a" + ".b" * 200_000], ids=range(3))
-def test_what_would_crash_the_other_parser_is_refused(prefix, code):
+def test_what_would_fill_the_stack_is_refused(code):
     with pytest.raises(Unreadable, match="nest"):
-        run_deep(parse, prefix + code)
+        run_deep(parse, code)
 
 
 def test_the_recursion_limit_is_put_back():

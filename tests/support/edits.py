@@ -104,7 +104,7 @@ def edited(text, kind, chance, donors):
     try:
         getattr(editor, kind)()
         ast.parse("\n".join(editor.lines))
-    except (IndexError, SyntaxError):
+    except IndexError, SyntaxError:
         return text
     return "\n".join(editor.lines)
 

@@ -1,20 +1,15 @@
 """Finds the calls of a function, or the constructions of a class, outside tests."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.objects import Class
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name
 from loopfuse.index.ledger import Premise
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.inference import Inference
+lazy from loopfuse.analyse.inference import Inference
 
 _MOST_CALLERS = 60
 

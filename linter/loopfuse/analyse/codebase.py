@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, cast
 
 from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.scopes import Address, Binding, Module, Scope
@@ -12,8 +12,6 @@ from loopfuse.index.imports import submodule
 from loopfuse.index.ledger import Ledger, Premise
 from loopfuse.index.questions import Kind
 from loopfuse.index.reading import Searches
-
-T = TypeVar("T")
 
 
 class Codebase:
@@ -27,7 +25,7 @@ class Codebase:
         self._shared: dict[tuple[object, ...], tuple[Any, set[Premise]]] = {}
         ledger.tables["imports"] = ledger.conclude(("imports", *self.modules), self._imports)
 
-    def shared(self, work_out: Callable[..., T], *arguments: Hashable) -> T:
+    def shared[T](self, work_out: Callable[..., T], *arguments: Hashable) -> T:
         """Work something out once for all conclusions. It must depend on the files and its arguments alone."""
         known = self._shared.get((work_out, *arguments))
         if known is None:

@@ -3,8 +3,6 @@
 A parameter has what its callers pass, and its default if one of them leaves it out or nothing calls it.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Hashable, Iterable
 

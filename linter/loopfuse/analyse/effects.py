@@ -41,7 +41,7 @@ class Request(NamedTuple):
         return self.kind, self.path, self.paid, self.job and tuple(self.job)
 
     @classmethod
-    def of(cls, plain: tuple[Any, ...]) -> "Request":
+    def of(cls, plain: tuple[Any, ...]) -> Request:
         kind, path, paid, job = plain
         return cls(kind, path, paid, job and JobApi._make(job))
 

@@ -6,6 +6,8 @@ that the expression needs: no import of the project's, and so nothing that depen
 
 import ast
 
+lazy import astroid  # type: ignore[import-untyped]
+
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import contains, last_name
 from loopfuse.analyse.values import Value, Values
@@ -18,12 +20,10 @@ def folded(expression: ast.expr, module: Scope) -> Values:
     statements = _needed(expression, module)
     if not statements:
         return ()
-    import astroid  # type: ignore[import-untyped]
-
     program = "\n".join([*map(ast.unparse, statements), ast.unparse(expression)])
     try:
         found = astroid.parse(program).body[-1].value.inferred()
-    except (astroid.AstroidError, RecursionError):
+    except astroid.AstroidError, RecursionError:
         return ()
     if len(found) != 1 or not isinstance(found[0], astroid.nodes.Const):
         return ()

@@ -14,10 +14,11 @@ from loopfuse.analyse.callers import Callers
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
 from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
-from loopfuse.analyse.syntax import keyword, last_name, start, words
+from loopfuse.analyse.syntax import element, keyword, last_name, start, words
 from loopfuse.catalog.python import (
     COLLECTION_TYPES,
     COMMON_METHODS,
+    DICTS,
     GENERIC_METHODS,
     IMPORTERS,
     PASS_THROUGH,
@@ -49,7 +50,7 @@ def _expression(annotation: str) -> ast.expr:
     """A tree of its own each time, since what is inferred of a node is remembered whatever its scope."""
     try:
         return ast.parse(f"({annotation})", mode="eval").body if annotation else ast.Constant(None)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return ast.Constant(None)
 
 
@@ -142,8 +143,9 @@ class Inference:
                 return _merged([self.infer(left, scope), self.infer(right, scope)])
             case ast.List(elts=parts) | ast.Set(elts=parts) | ast.Tuple(elts=parts) | ast.Dict(values=parts):
                 return (Collection(tuple(Expr(part, scope) for part in parts), (), isinstance(node, ast.Tuple)),)
-            case ast.ListComp(elt=part) | ast.SetComp(elt=part) | ast.GeneratorExp(elt=part) | ast.DictComp(value=part):
-                return (Collection((Expr(part, scope),)),)
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+                part, is_spread = element(node)
+                return self.infer(part, scope) if is_spread else (Collection((Expr(part, scope),)),)
             case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
                 found = scope.contents.nested.get(node) or scope.module.scope.at_line(start(node)[0])[0]
                 return (Function(found),) if found.node is node else ()
@@ -367,7 +369,7 @@ class Inference:
             return _merged(self.attribute(owner, str(name)) for owner in owners)
         if callee.path in IMPORTERS and call.args and isinstance(module := getattr(call.args[0], "value", None), str):
             return (self._import(module, scope.module),)
-        if callee.path == "builtins.dict" and call.args:
+        if callee.path.removeprefix("builtins.") in DICTS and call.args:
             given = self.infer(call.args[0], scope)
             return (Collection(typed=self.elements(self.elements(given), 1) or self.elements(given)),)
         if callee.path in PASS_THROUGH and len(call.args) > PASS_THROUGH[callee.path]:

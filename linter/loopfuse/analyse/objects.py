@@ -43,7 +43,7 @@ class Collection(NamedTuple):
     """A list, dict, iterator or the like. `parts` are its values as written, `typed` what an annotation promises."""
 
     parts: tuple[Expr, ...] = ()
-    typed: "Objects" = ()
+    typed: Objects = ()
     ordered: bool = False  # a tuple, whose parts keep their positions
 
 

@@ -1,9 +1,6 @@
 """Defaults that live in a lookup: the environment, a settings dict, a model's field, `argparse` or click."""
 
-from __future__ import annotations
-
 import ast
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.scopes import Expr, Scope
@@ -11,11 +8,10 @@ from loopfuse.analyse.syntax import keyword, last_name, spelling, words
 from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import UNKNOWN, Value, Values, union
 from loopfuse.catalog import vocabulary
+from loopfuse.catalog.python import DICTS
 from loopfuse.index import questions
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.defaults import Defaults
-    from loopfuse.analyse.reader import Reader
+lazy from loopfuse.analyse.defaults import Defaults
+lazy from loopfuse.analyse.reader import Reader
 
 _FIELDS = {"Field": 0, "field": None, "ib": 0, "attrib": 0, "PrivateAttr": 0, "Option": 0, "Argument": 0, "Query": 0}
 
@@ -75,8 +71,9 @@ def _entries(table: ast.expr, key: object) -> list[ast.expr]:
         return [
             value for name, value in zip(table.keys, table.values, strict=True) if getattr(name, "value", None) == key
         ]
-    if isinstance(table, ast.Call) and last_name(table.func) == "dict":
-        return [given.value for given in table.keywords if given.arg == key]
+    if isinstance(table, ast.Call) and last_name(table.func) in DICTS:
+        named = [given.value for given in table.keywords if given.arg == key]
+        return named or [value for given in table.args for value in _entries(given, key)]
     return []
 
 

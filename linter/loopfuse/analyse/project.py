@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.frameworks import framework_cycles
 from loopfuse.analyse.loops import loop_cycles
@@ -14,10 +13,9 @@ from loopfuse.index import Summary
 from loopfuse.index.ledger import Ledger
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.costs.spending import Meter
-    from loopfuse.model.costs import Entry
+lazy from loopfuse.analyse.costs.entries import entry_points
+lazy from loopfuse.analyse.costs.spending import Meter
+lazy from loopfuse.model.costs import Entry
 
 
 class Project:
@@ -44,10 +42,8 @@ class Project:
         return found
 
     @cached_property
-    def entries(self) -> "list[Entry]":
+    def entries(self) -> list[Entry]:
         """Each place where a request comes in, with its worst case. These are worked out anew after an edit."""
-        from loopfuse.analyse.costs.entries import entry_points
-
         return list(entry_points(self._study.tools(), self.cycles))
 
     @cached_property
@@ -56,8 +52,6 @@ class Project:
         return Traits(self._study, self.cycles)
 
     @cached_property
-    def meter(self) -> "Meter":
+    def meter(self) -> Meter:
         """Prices a worst case for a budget, which a guard at that figure keeps to."""
-        from loopfuse.analyse.costs.spending import Meter
-
         return Meter(self.settings.assume, overshoot=False)

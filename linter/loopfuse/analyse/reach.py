@@ -26,7 +26,7 @@ class Link:
 
 
 class _Links(Mapping[Scope, dict[ast.Call, Link]]):
-    def __init__(self, reach: "Reach") -> None:
+    def __init__(self, reach: Reach) -> None:
         self._reach = reach
 
     def __getitem__(self, scope: Scope) -> dict[ast.Call, Link]:

@@ -1,10 +1,8 @@
 """Evaluates expressions in one scope to the constants that they can be."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from loopfuse.analyse import options
 from loopfuse.analyse.arguments import Caller
@@ -36,9 +34,7 @@ from loopfuse.catalog import vocabulary
 from loopfuse.catalog.python import HUGE
 from loopfuse.index import questions
 from loopfuse.index.summary import blocks
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.defaults import Defaults
+lazy from loopfuse.analyse.defaults import Defaults
 
 Assumed = Mapping[str, Values]
 _LONGEST_HELPER = 60
@@ -165,7 +161,9 @@ class Reader:
         if name == "timedelta" and not node.args:
             parts = [self.value(given.value, assumed) for given in node.keywords]
             scales = [_SECONDS_IN.get(given.arg or "", 0) for given in node.keywords]
-            return apply(lambda *amounts: sum(map(OPERATORS[ast.Mult], amounts, scales)), *parts, written=here)
+            return apply(
+                lambda *amounts: sum(map(OPERATORS[ast.Mult], amounts, scales, strict=True)), *parts, written=here
+            )
         if name == "limit" and len(node.args) == 2 and "loopfuse" in spelling(node.func):
             own, fallback = (self.value(given, assumed) for given in node.args)
             return apply(lambda given, other: given if 0 < (given or 0) < 10**9 else other, own, fallback, written=here)

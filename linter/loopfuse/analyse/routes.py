@@ -8,7 +8,7 @@ so after an edit it runs again on conclusions that are nearly all kept.
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple
 
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.effects import Effects
@@ -17,9 +17,6 @@ from loopfuse.analyse.scopes import Address
 from loopfuse.analyse.sightings import Addresses, Lead, Mention, Search, Sighting, Sightings
 from loopfuse.catalog.models import REQUEST_WORDS
 from loopfuse.model.settings import Settings
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Route(NamedTuple):
@@ -95,7 +92,7 @@ class Routes:
     def _only_polls(self, call: _Call) -> bool:
         return call.request[0] == "poll" if call.request else self._asks_model.isdisjoint(call.targets)
 
-    def _look(self, method: Callable[Concatenate[Sightings, P], T], *args: P.args, **_: P.kwargs) -> T:
+    def _look[**P, T](self, method: Callable[Concatenate[Sightings, P], T], *args: P.args, **_: P.kwargs) -> T:
         def afresh() -> T:
             return method(Sightings(Effects(Inference(self._codebase), self._settings)), *args, **_)
 

@@ -1,7 +1,5 @@
 """Modules, classes and functions, each parsed and read only when something asks about it."""
 
-from __future__ import annotations
-
 import ast
 import re
 from bisect import bisect_right

@@ -1,7 +1,6 @@
 """Divides the analysis of a group into conclusions, each of which gets tools of its own."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
 
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.routes import Routes
@@ -11,8 +10,6 @@ from loopfuse.index import Summary
 from loopfuse.index.ledger import Ledger
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
-
-T = TypeVar("T")
 
 
 class Study:
@@ -26,11 +23,11 @@ class Study:
     def tools(self) -> Tools:
         return Tools(self.codebase, self._settings, self._pinned)
 
-    def conclude(self, key: Hashable, work_out: Callable[[Tools], T]) -> T:
+    def conclude[T](self, key: Hashable, work_out: Callable[[Tools], T]) -> T:
         ledger = self.ledger
         return ledger.by_number(ledger.conclude(key, lambda: ledger.by_identity(work_out(self.tools()))))
 
-    def of_scope(self, work_out: Callable[[Tools, Scope], T], scope: Address) -> T:
+    def of_scope[T](self, work_out: Callable[[Tools, Scope], T], scope: Address) -> T:
         return self.conclude((work_out.__name__, scope), lambda tools: work_out(tools, self.codebase.scope(scope)))
 
     def publish(self, table: str, cycles: Iterable[Cycle]) -> None:

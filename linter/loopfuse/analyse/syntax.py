@@ -11,9 +11,11 @@ from loopfuse.index.headers import last_name as last_name
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 LOOPS = (ast.While, ast.For, ast.AsyncFor)
 Loop = ast.While | ast.For | ast.AsyncFor
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NO_NODES = names(
-    "ctx op ops id attr arg name kind type_comment conversion is_async simple module level names kwd_attrs rest str"
+    """ctx op ops id attr arg name kind type_comment conversion is_async is_lazy simple module level names kwd_attrs
+    rest str"""
 )
 _FIELDS = {
     kind: tuple(name for name in kind._fields if name not in _NO_NODES)
@@ -110,6 +112,13 @@ def keyword(call: ast.Call, name: str, position: int | None = None) -> ast.expr 
 
 def arguments(call: ast.Call) -> list[ast.expr]:
     return call.args + [given.value for given in call.keywords] if call.keywords else call.args[:]
+
+
+def element(node: Comprehension) -> tuple[ast.expr, bool]:
+    """What gives a comprehension's values, and whether it is unpacked to give any number of them."""
+    if isinstance(node, ast.DictComp):
+        return node.value or node.key, not node.value
+    return (node.elt.value, True) if isinstance(node.elt, ast.Starred) else (node.elt, False)
 
 
 def unwrapped(node: ast.expr) -> ast.expr:

@@ -79,7 +79,7 @@ def apply(function: Callable[..., Any], *operands: Values, written: Expr | None 
             continue
         try:
             constant = function(*(value.constant for value in combination))
-        except (TypeError, ValueError, ArithmeticError):
+        except TypeError, ValueError, ArithmeticError:
             continue
         # A result keeps the origin of the operand that came from furthest away, which is the setting.
         far = [value for value in combination if value.origin and written and not _inside(value.origin, written)]

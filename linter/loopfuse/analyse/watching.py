@@ -1,10 +1,7 @@
 """Values that tell the ledger what they rest on, each time that they are used."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     shared_property = property
@@ -24,7 +21,7 @@ else:
         return property(get, doc=work_out.__doc__)
 
 
-class Watched(Mapping[K, V]):
+class Watched[K, V](Mapping[K, V]):
     def __init__(
         self, table: Mapping[K, V], on_lookup: Callable[[Any], object], on_listing: Callable[[], None]
     ) -> None:

@@ -3,6 +3,7 @@
 from loopfuse.catalog import names
 
 _ALL, _FIRST, _LAST = slice(None), slice(0, 1), slice(-1, None)
+DICTS = ("dict", "frozendict")
 
 # For generic types, by lower-case name: which of their arguments is the value's type, or its elements'.
 WRAPPER_TYPES = {
@@ -14,7 +15,7 @@ WRAPPER_TYPES = {
 COLLECTION_TYPES = {
     **dict.fromkeys(("list", "set", "frozenset", "sequence", "deque", "iterable", "iterator", "generator"), _FIRST),
     **dict.fromkeys(("asynciterable", "asynciterator", "asyncgenerator", "mutablesequence"), _FIRST),
-    **dict.fromkeys(("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict"), _LAST),
+    **dict.fromkeys((*DICTS, "mapping", "mutablemapping", "defaultdict", "ordereddict"), _LAST),
     "tuple": _ALL,
 }
 PROPERTIES = frozenset({"property", "cached_property", "computed_field"})

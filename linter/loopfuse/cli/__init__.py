@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 from typing import Any
+lazy import traceback
 
 import click
 
@@ -41,15 +42,13 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.UsageError, click.exceptions.Exit, BrokenPipeError):
+        except click.UsageError, click.exceptions.Exit, BrokenPipeError:
             raise
         except KeyboardInterrupt:
             ctx.exit(130)
         except (InputError, OSError, click.ClickException) as error:
             raise Failure(visible(str(error), lines=True)) from error
         except Exception as error:
-            import traceback
-
             raise Failure(f"this is a bug in loopfuse.\n{visible(traceback.format_exc(), lines=True)}") from error
 
 

@@ -18,6 +18,9 @@ from loopfuse.report.progress import progress_line
 from loopfuse.report.summary import failures
 from loopfuse.report.terminal import visible
 from loopfuse.scan import survey
+lazy from loopfuse.discover.stack import run_deep
+lazy from loopfuse.report.bounds import Report
+lazy from loopfuse.scan.prices import remembered_prices
 
 _TOKENS = click.IntRange(0, 10**12 - 1)
 
@@ -51,10 +54,6 @@ def command(form: str, output_file: Path | None, verbose: bool, **options: Any) 
 
     It reports and does not judge: set `max-calls` or `max-usd` to have `check` fail on a worst case.
     """
-    from loopfuse.discover.stack import run_deep
-    from loopfuse.report.bounds import Report
-    from loopfuse.scan.prices import remembered_prices
-
     flags = {
         name: options.pop(name) for name in ("start_tokens", "step_tokens", "reply_tokens", "model", "price", "size")
     }

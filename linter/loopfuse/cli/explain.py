@@ -3,6 +3,9 @@
 import sys
 
 import click
+lazy from rich.console import Console
+lazy from rich.markdown import Markdown
+lazy from rich.table import Table
 
 from loopfuse.cli.options import complete_rule
 from loopfuse.discover.settings import known_rules
@@ -26,10 +29,6 @@ def command(rule: str | None) -> None:
 
 
 def _draw(rules: list[Rule], *, pages: bool) -> None:
-    from rich.console import Console
-    from rich.markdown import Markdown
-    from rich.table import Table
-
     console = Console(color_system="auto" if wants_colour() else None, markup=False, emoji=False, highlight=False)
     console.width = min(console.width, 120)
     if pages:

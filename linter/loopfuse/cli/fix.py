@@ -7,6 +7,8 @@ import click
 
 from loopfuse.cli.options import gate_options, scan_options
 from loopfuse.cli.run import Run
+lazy from loopfuse.fix import summary
+lazy from loopfuse.fix.fixer import Fixer
 
 ROUNDS = 4  # a fix can bring a lesser finding to light
 
@@ -21,9 +23,6 @@ def command(diff: bool, unsafe: bool, **options: Any) -> None:
 
     The guard that the fixes use is copied into your project, so the fixed code runs without loopfuse.
     """
-    from loopfuse.fix import summary
-    from loopfuse.fix.fixer import Fixer
-
     run = Run(**options)
     piped = run.stdin is not None
     fixer = Fixer(run.settings, unsafe=unsafe, dry=diff, piped=piped)

@@ -1,33 +1,30 @@
 """The options that commands share. `Run` takes their values."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
 from loopfuse.model.findings import Severity
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+lazy from loopfuse.scan.rules import rule_names
 
 
 def complete_rule(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from loopfuse.scan.rules import rule_names
-
     earlier, comma, last = typed.rpartition(",")
     return [earlier + comma + name for name in rule_names() if name.startswith(last)]
 
 
-def _rules(flag: str, text: str) -> Callable[[Command], Command]:
+def _rules[Command: Callable[..., Any]](flag: str, text: str) -> Callable[[Command], Command]:
     return click.option(flag, multiple=True, metavar="RULE,...", shell_complete=complete_rule, help=text)
 
 
-def _with(command: Command, *options: Callable[[Command], Command]) -> Command:
+def _with[Command: Callable[..., Any]](command: Command, *options: Callable[[Command], Command]) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
 
 
-def scan_options(command: Command) -> Command:
+def scan_options[Command: Callable[..., Any]](command: Command) -> Command:
     """What to read, and how."""
     return _with(
         command,
@@ -51,7 +48,7 @@ def scan_options(command: Command) -> Command:
     )
 
 
-def selection_options(command: Command) -> Command:
+def selection_options[Command: Callable[..., Any]](command: Command) -> Command:
     """Which rules run, and where accepted findings are kept."""
     return _with(
         command,
@@ -66,7 +63,7 @@ def selection_options(command: Command) -> Command:
     )
 
 
-def gate_options(command: Command) -> Command:
+def gate_options[Command: Callable[..., Any]](command: Command) -> Command:
     """Which findings are reported, and which of them fail."""
     return _with(
         command,

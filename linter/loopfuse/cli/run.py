@@ -18,6 +18,7 @@ from loopfuse.report.summary import failures, summary
 from loopfuse.report.terminal import wants_colour
 from loopfuse.scan import ScanResult, scan
 from loopfuse.scan.rules import rule_names
+lazy from loopfuse.gate.git import fork_point
 
 FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")  # each is a module of loopfuse.report
 
@@ -78,8 +79,6 @@ class Run:
         self._use_baseline = not no_baseline and (baseline is not None or self.baseline_file.exists())
         self._since = None
         if changed_since is not None:
-            from loopfuse.gate.git import fork_point
-
             self._since = fork_point(changed_since)
         self.stdin = sys.stdin.buffer.read() if piped else None
 

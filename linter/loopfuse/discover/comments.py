@@ -3,6 +3,7 @@
 import io
 import re
 from contextlib import suppress
+lazy import tokenize
 
 # Its line and column, the first and last line that it covers, and what follows `loopfuse:`. Plain, so it can be cached.
 Directive = tuple[int, int, int, int, str]
@@ -14,8 +15,6 @@ def directives(text: str) -> tuple[Directive, ...]:
     """A comment covers the statement (or block header) that it is in or above; above a decorator, the `def` too."""
     if "loopfuse:" not in text or not _MARK.search(text):
         return ()
-    import tokenize
-
     found: list[Directive] = []
     waiting: list[tuple[int, int, str, bool]] = []  # the last field: whether it stands above the statement
     first, decorator = 0, False

@@ -12,6 +12,7 @@ from loopfuse.discover.patterns import Patterns
 from loopfuse.discover.walk import Filter, as_prefix
 from loopfuse.model.errors import InputError
 from loopfuse.model.settings import Settings
+lazy from loopfuse.discover.versions import states_versions
 
 UNNAMED = "-"  # standard input with no file name
 _SMALL_FOLDER = 300  # the most entries under a folder that is taken for a project with nothing to mark it as one
@@ -32,8 +33,6 @@ class Files(NamedTuple):
 
 def is_input(path: str) -> bool:
     """Whether a file's content can bear on a scan."""
-    from loopfuse.discover.versions import states_versions
-
     name = os.path.basename(path)
     return name.lower().endswith(walk.SUFFIXES) or name in (".gitignore", *projects.MANIFESTS) or states_versions(path)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-import sys
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,11 +13,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 _LAST = 999  # stands for the last release of a series, whatever its number
 _Files = tuple[tuple[str, bytes], ...]

@@ -3,10 +3,10 @@
 import keyword
 import math
 import os
-import sys
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, get_args
+lazy import tomllib
 
 from loopfuse.model.errors import InputError, suggestion
 from loopfuse.model.findings import Severity
@@ -63,10 +63,6 @@ def read_assumptions(table: Any, key: str) -> Assumptions:
 
 
 def _load(file: Path) -> dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except ValueError as error:

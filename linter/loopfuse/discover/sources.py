@@ -10,6 +10,7 @@ from importlib.util import decode_source
 from typing import NamedTuple
 
 from loopfuse.discover.limits import MAX_CODE_BYTES, MAX_NOTEBOOK_BYTES, Unreadable
+lazy from loopfuse.discover.notebooks import python_cells
 
 __all__ = ["Cell", "Source", "Unreadable", "is_notebook", "load_source", "read_bytes", "read_source", "reject_conflict"]
 
@@ -75,8 +76,6 @@ def load_source(path: str, data: bytes) -> Source:
         raise Unreadable(f"it cannot be decoded ({error}); save it as UTF-8") from error
     if not is_notebook(path):
         return Source(path, data, text, text)
-
-    from loopfuse.discover.notebooks import python_cells
 
     cells: list[Cell] = []
     python: list[str] = []

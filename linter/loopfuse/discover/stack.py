@@ -3,17 +3,15 @@
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from loopfuse.discover.limits import MAX_DEPTH
-
-T = TypeVar("T")
 
 _FRAMES = 25 * MAX_DEPTH
 _STACK_BYTES = 250 * 2**20  # only reserved until it is used; Windows refuses 256 MB
 
 
-def run_deep(function: Callable[..., T], *arguments: Any) -> T:
+def run_deep[T](function: Callable[..., T], *arguments: Any) -> T:
     """Call a function in a thread with a large stack, and return or raise what it does."""
     returned: list[T] = []
     raised: list[BaseException] = []

@@ -1,8 +1,7 @@
-"""Parses Python of any supported version, within the limit on nesting."""
+"""Parses Python, within the limit on nesting."""
 
 import ast
 import warnings
-from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -12,23 +11,24 @@ from loopfuse.discover.sources import reject_conflict
 _TOO_DEEP = f"it nests deeper than the limit of {MAX_DEPTH:,} levels"
 
 
-def parse(text: str) -> tuple[str, ast.Module]:
-    """The text that `ast` read, in which newer syntax is lowered, and its tree. Call it through `run_deep`."""
+def parse(text: str) -> ast.Module:
+    """Call it through `run_deep`."""
     try:
-        text, tree = _parse_any_version(text)
+        tree = _parse(text)
     except SyntaxError as error:
+        reject_conflict(text)
         line, column = max(error.lineno or 1, 1), max(error.offset or 1, 1)
         raise Unreadable(f"it is not valid Python ({error.msg})", line, column) from error
     except (RecursionError, MemoryError) as error:  # how the parser says that its own stack is full
         raise Unreadable(_TOO_DEEP) from error
     _reject_deep(text, tree)
-    return text, tree
+    return tree
 
 
 def parses(text: str) -> bool:
     try:
         _parse(text)
-    except (SyntaxError, Unreadable, RecursionError, MemoryError):
+    except SyntaxError, Unreadable, RecursionError, MemoryError:
         return False
     return True
 
@@ -36,34 +36,11 @@ def parses(text: str) -> bool:
 def _parse(text: str) -> ast.Module:
     if "\0" in text:
         raise Unreadable("it holds a null byte, so it is not Python source", text.count("\n", 0, text.index("\0")) + 1)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # such as an invalid escape, which is not ours to report
+    with warnings.catch_warnings(action="ignore"):  # such as an invalid escape, which is not ours to report
         try:
             return ast.parse(text)
         except ValueError as error:
             raise Unreadable(f"it is not valid Python ({error})") from error
-
-
-def _parse_any_version(text: str) -> tuple[str, ast.Module]:
-    """The cheapest way first: libcst takes longer to import than most scans take, and is slow on a whole file."""
-    with suppress(SyntaxError):
-        return text, _parse(text)
-    reject_conflict(text)
-    from loopfuse.discover.lines import outermost_statements
-    from loopfuse.discover.respelling import respell
-
-    text = respell(text)
-    try:
-        return text, _parse(text)
-    except SyntaxError as error:
-        refusal = error
-    from loopfuse.discover.lowering import lower
-
-    try:
-        text = "".join(part if parses(part) else lower(part, refusal, parses) for part in outermost_statements(text))
-    except SyntaxError:
-        text = lower(text, refusal, parses)
-    return text, _parse(text)
 
 
 def _reject_deep(text: str, tree: ast.Module) -> None:

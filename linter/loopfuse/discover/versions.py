@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loopfuse.discover.projects import own_folders
 from loopfuse.discover.sources import Unreadable, read_bytes
+lazy from loopfuse.discover.requirements import versions_in_use
 
 # For each folder from the source's upward, the names and contents of its files that state versions.
 Statements = tuple[tuple[tuple[str, bytes], ...], ...]
@@ -24,8 +25,6 @@ def pinned(path: str) -> dict[str, str]:
 def resolve(stated: Statements) -> dict[str, str]:
     if not stated:
         return {}
-    from loopfuse.discover.requirements import versions_in_use
-
     return versions_in_use(stated)
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+lazy import subprocess
 
 from loopfuse.discover.patterns import Patterns
 
@@ -71,8 +72,6 @@ def is_ignored(path: str, ignores: tuple[Filter, ...]) -> bool:
 
 def tracked_despite_ignore_files(folder: Path) -> list[str]:
     """The sources that match a pattern but are committed or staged, which git does not ignore."""
-    import subprocess
-
     # A repository's own settings could name a program to run as its monitor.
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
     try:

@@ -122,7 +122,7 @@ def _with_item(holder: cst.BaseExpression, key: str, value: cst.BaseExpression) 
 
 def _or_empty(holder: cst.BaseExpression, empty: str) -> cst.BaseExpression:
     """Libraries take `None` for no items, which cannot be unpacked."""
-    if isinstance(holder, cst.Tuple | cst.ListComp | cst.DictComp):
+    if isinstance(holder, cst.Tuple | cst.ListComp | cst.DictComp | cst.StarredDictComp):
         return holder
     return _atom(cst.BooleanOperation(_atom(holder), cst.Or(), cst.parse_expression(empty)))
 

@@ -175,7 +175,7 @@ def _is_filler(statement: cst.BaseStatement) -> bool:
     )
 
 
-def _importing(statement: cst.ImportFrom, text: str) -> cst.ImportFrom:
+def _importing(statement: cst.ImportFrom | cst.LazyImportFrom, text: str) -> cst.BaseSmallStatement:
     """The import with one more name, where isort would put it."""
     name, _, alias = text.partition(" as ")
     new = cst.ImportAlias(cst.Name(name), cst.AsName(cst.Name(alias)) if alias else None)

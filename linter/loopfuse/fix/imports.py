@@ -187,10 +187,11 @@ class Imports:
         return Patch(start, start, lines + [""] * (1 + isinstance(first, Function | ast.ClassDef)), leads=True)
 
 
-def _order(statement: ast.stmt) -> tuple[bool, int, str]:
+def _order(statement: ast.stmt) -> tuple[bool, bool, int, str]:
+    is_lazy = bool(getattr(statement, "is_lazy", False))
     if isinstance(statement, ast.ImportFrom):
-        return True, -statement.level, (statement.module or "").lower()
-    return False, 0, statement.names[0].name.lower() if isinstance(statement, ast.Import) else ""
+        return is_lazy, True, -statement.level, (statement.module or "").lower()
+    return is_lazy, False, 0, statement.names[0].name.lower() if isinstance(statement, ast.Import) else ""
 
 
 def _package(statement: Import) -> str:

@@ -15,6 +15,7 @@ from loopfuse.fix.unfixable import Unfixable
 from loopfuse.model.edits import Edit
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
+lazy from loopfuse.fix.rewrite import rewrite  # libcst is slow to load
 
 
 class Changed(NamedTuple):
@@ -80,8 +81,6 @@ class Planner:
         return self._tried[key]
 
     def _rewrite(self, path: str, edits: Sequence[Edit]) -> Changed:
-        from loopfuse.fix.rewrite import rewrite  # libcst is slow to load
-
         if not (source := self._source(path)):
             raise Unfixable(f"`{path}` cannot be read")
         if os.path.exists(path) and not os.access(path, os.W_OK):

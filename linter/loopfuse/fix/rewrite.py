@@ -29,7 +29,7 @@ class Rewritten(NamedTuple):
 def rewrite(source: Source, edits: Sequence[Edit], homes: Homes, guard_module: str | None) -> Rewritten:
     """Call it through `run_deep`."""
     try:
-        _, tree = parse(source.text)
+        tree = parse(source.text)
     except Unreadable as error:
         raise Unfixable(error.cause) from error
     outline, document = Outline(source.text, tree), Document(source)
@@ -115,11 +115,10 @@ def _verify(source: Source, data: bytes) -> None:
 
 def _compile_fault(source: Source) -> str:
     """What only the compiler finds, such as a repeated keyword or too many nested blocks."""
-    _, tree = parse(source.text)
+    tree = parse(source.text)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if source.cells else 0
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             compile(tree, "<fixed>", "exec", flags, dont_inherit=True)
     except SyntaxError as error:
         return error.msg

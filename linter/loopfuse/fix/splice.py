@@ -39,7 +39,7 @@ def splice(outline: Outline, saved: Sequence[str], first: int, last: int, change
     ]
     try:
         module = cst.parse_module("\n".join([*opening, *fed, "pass", ""]))
-    except cst.ParserSyntaxError as error:
+    except (cst.ParserSyntaxError, cst.CSTLogicError) as error:
         raise Unfixable(f"libcst cannot parse the statement at line {first}") from error
     positions = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
     changed = module.visit(Codemod(positions, shifted, outline.indent))

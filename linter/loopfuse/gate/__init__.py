@@ -8,6 +8,11 @@ from loopfuse.gate.standing import standing
 from loopfuse.model.findings import Finding, Severity
 from loopfuse.model.settings import Settings
 from loopfuse.scan.result import ScanResult
+lazy from loopfuse.gate.baseline import in_scope, read_baseline
+lazy from loopfuse.gate.copies import untracked_guards
+lazy from loopfuse.gate.git import tracked_files
+lazy from loopfuse.gate.history import already_present
+lazy from loopfuse.gate.identity import identify, match
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # the worst first
 
@@ -46,8 +51,6 @@ def review(
     copies = [Path(path) for path, _ in result.skipped if f"/{path}".endswith("/_loopfuse/")]
     further: list[Finding] = []
     if tracked and copies and settings.enables("untracked-guard"):
-        from loopfuse.gate.copies import untracked_guards
-
         further += untracked_guards(result, copies)
     found, suppressed = standing(result, settings, further)
     left, counts = dict(enumerate(found)), {}
@@ -56,21 +59,14 @@ def review(
         counts[reason] = sum(left.pop(position, None) is not None for position in positions)
 
     if tracked and left:
-        from loopfuse.gate.git import tracked_files
-
         known = tracked_files({finding.place.path for finding in found})
         leave_out("untracked", {position for position in left if found[position].place.path not in known})
     # Each of these sees every finding: otherwise one old loop would excuse two, one through each.
     if baseline:
-        from loopfuse.gate.baseline import in_scope, read_baseline
-        from loopfuse.gate.identity import identify, match
-
         accepted = read_baseline(baseline)
         positions, unmatched = match(identify(found, result, settings.root), accepted)
         leave_out("baselined", positions)
         counts["stale"] = len(in_scope(unmatched, result, settings))
     if since and left:
-        from loopfuse.gate.history import already_present
-
         leave_out("unchanged", already_present(found, list(left.values()), result, settings, since, jobs))
     return Review(result, settings, list(left.values()), suppressed, **counts)

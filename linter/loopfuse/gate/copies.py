@@ -10,7 +10,7 @@ from loopfuse.model.findings import Finding
 from loopfuse.model.places import Place
 from loopfuse.scan.result import ScanResult
 
-_IMPORT = re.compile(r"\s*(from\s+\S+\s+)?import\s[^#]*\b_loopfuse\b")
+_IMPORT = re.compile(r"\s*(lazy\s+)?(from\s+\S+\s+)?import\s[^#]*\b_loopfuse\b")
 
 
 def untracked_guards(result: ScanResult, copies: list[Path]) -> Iterator[Finding]:

@@ -9,14 +9,13 @@ from loopfuse.discover.walk import Filter, as_prefix
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
 from loopfuse.scan.result import ScanResult
+lazy from loopfuse.gate.suppressions import suppress
 
 
 def standing(result: ScanResult, settings: Settings, further: Sequence[Finding] = ()) -> tuple[list[Finding], int]:
     """The findings that stand, in order, and how many were suppressed. No comment suppresses the `further` ones."""
     found, about_comments = list(result.findings), list[Finding]()
     if result.directives:
-        from loopfuse.gate.suppressions import suppress
-
         found, about_comments = suppress(result, settings)
     ignores = [
         (Filter(as_prefix(settings.root), Patterns([p])), rules) for p, rules in settings.per_file_ignores.items()

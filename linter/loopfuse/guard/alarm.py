@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Coroutine
+    from collections.abc import Awaitable, Callable
     from types import FrameType
 
     from .fuse import Fuse
@@ -99,7 +99,15 @@ class _Errand(asyncio.Task):  # type: ignore[type-arg]
 _errands: set[_Errand] = set()
 
 
-def finish_later(work: Coroutine[Any, Any, object]) -> None:
-    errand = _Errand(work)
+def finish_later(work: Awaitable[object], again: Callable[[], Any]) -> None:
+    async def see_through() -> None:
+        try:
+            await work
+        except (Exception, asyncio.CancelledError):
+            if not errand.spared:
+                raise
+            await again()  # the tasks that it had started, such as one to connect, were not spared
+
+    errand = _Errand(see_through())
     _errands.add(errand)
     errand.add_done_callback(_errands.discard)

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
     from .limits import Options
 
-    # Sees an awaitable through. Gives True when it has finished, and None when it has only been started.
-    Settle = Callable[[Any], Coroutine[Any, Any, "bool | None"]]
+    # Sees a callback's awaitable through. Gives True when it has finished, and None when it has only been started.
+    Settle = Callable[[Any, Callable[[], Any]], Coroutine[Any, Any, "bool | None"]]
 
 _ASYNC_GENERATOR_FLAG = 0x200
 _GENERATOR_FLAGS = 0x20 | _ASYNC_GENERATOR_FLAG
@@ -151,11 +151,11 @@ class Aftermath:
     async def _attempt(self, name: str, callback: Callable[[], Any], settle: Settle) -> bool | None:
         with Contained(f"{name} of guard {self._fuse.name!r} failed"), suppress(Stop):
             outcome = callback()
-            return await settle(outcome) if hasattr(outcome, "__await__") else True
+            return await settle(outcome, callback) if hasattr(outcome, "__await__") else True
         return False
 
 
-async def _await(awaitable: Any) -> bool:
+async def _await(awaitable: Any, _: object = None) -> bool:
     await awaitable
     return True
 
@@ -163,14 +163,14 @@ async def _await(awaitable: Any) -> bool:
 def _perform(aftermath: Aftermath) -> None:
     """Run the aftermath where nothing can be awaited."""
 
-    async def elsewhere(awaitable: Any) -> bool | None:
+    async def elsewhere(awaitable: Any, callback: Callable[[], Any]) -> bool | None:
         import asyncio
 
         from .alarm import finish_later
 
         if not running_loop():
             return asyncio.run(_await(awaitable))
-        finish_later(_await(awaitable))
+        finish_later(awaitable, callback)
         return None
 
     with suppress(StopIteration):

@@ -6,11 +6,10 @@ identity that stays with the line as edits move it.
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass, replace
-from typing import Any, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from loopfuse.model.places import Place
 
-T = TypeVar("T")
 # A path and what was read there; "" and what was asked of the whole group, or a bundle of other premises; or None, a
 # table and a key in it.
 Premise = tuple[Any, ...]
@@ -34,7 +33,7 @@ class Lines(NamedTuple):
     numbers: Numbering = _UNEDITED
 
     @classmethod
-    def of(cls, identities: list[int] | None) -> "Lines":
+    def of(cls, identities: list[int] | None) -> Lines:
         return cls(identities, {each: line for line, each in enumerate(identities)}) if identities else cls()
 
 
@@ -48,7 +47,7 @@ class Ledger:
         self._looked_up: set[Premise] = set()
         self._shared: dict[Premise, Premise] = {}  # one object for equal premises, which halves the record
 
-    def conclude(self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
+    def conclude[T](self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
         """The result must not depend on anything that was worked out before, unless `watch` saw it."""
         if key not in self.conclusions:
             earlier = self._earlier.get(key)
@@ -61,7 +60,7 @@ class Ledger:
                 self.conclusions[key] = value, read, givens
         return cast(T, self.conclusions[key][0])
 
-    def watch(self, work_out: Callable[..., T], *arguments: Any) -> tuple[T, set[Premise]]:
+    def watch[T](self, work_out: Callable[..., T], *arguments: Any) -> tuple[T, set[Premise]]:
         """A result with its premises, which whoever uses it must add to their own."""
         outer, self.premises = self.premises, set()
         try:
@@ -79,7 +78,7 @@ class Ledger:
     def _parted(self, premises: set[Premise]) -> tuple[tuple[Premise, ...], set[Premise]]:
         looked_up = premises & self._looked_up
         read = premises - looked_up if looked_up else premises
-        return tuple(map(self._shared.setdefault, read, read)), looked_up
+        return tuple(map(self._shared.setdefault, read, read, strict=True)), looked_up
 
     def look_up(self, table: str, key: Hashable) -> Any:
         premise = None, table, key
@@ -98,15 +97,15 @@ class Ledger:
     def lines(self, path: str) -> Lines:
         return self._edited.get(path) or Lines()
 
-    def by_identity(self, value: T) -> T:
+    def by_identity[T](self, value: T) -> T:
         """A value with its places as a conclusion holds them."""
         return renumbered(value, {path: lines.identities for path, lines in self._edited.items()})
 
-    def by_number(self, value: T) -> T:
+    def by_number[T](self, value: T) -> T:
         return renumbered(value, {path: lines.numbers for path, lines in self._edited.items()})
 
 
-def renumbered(value: T, files: Mapping[str, Numbering]) -> T:
+def renumbered[T](value: T, files: Mapping[str, Numbering]) -> T:
     """A value with other lines in its places."""
 
     def inside(part: Any) -> Any:

@@ -8,12 +8,11 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from loopfuse.index.headers import PLAIN, Header
 from loopfuse.index.summary import Summary
 
-Q = TypeVar("Q", bound=Callable[..., Any])
 # How a name is used: as an attribute, as another module's name, only by calling it, or as a class in an annotation.
 Kind = Literal["any", "attribute", "imported", "called", "type"]
 QUESTIONS: dict[str, Callable[..., Any]] = {}
@@ -35,14 +34,16 @@ class Hit(NamedTuple):
 Hits = list[Hit]
 
 
-def question(function: Q) -> Q:
+def question[Q: Callable[..., Any]](function: Q) -> Q:
     QUESTIONS[function.__name__] = function
     return function
 
 
 def declares(before: str) -> bool:
     """Whether the text before a name shows that it is being defined or imported."""
-    return before in ("def ", "async def ", "class ") or before.startswith(("from ", "import "))
+    return before in ("def ", "async def ", "class ") or before.startswith(
+        ("from ", "import ", "lazy from ", "lazy import ")
+    )
 
 
 def occurrences(summary: Summary, word: str, prefix: str = "") -> list[tuple[int, str, str]]:

@@ -3,15 +3,12 @@
 import ast
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, Literal, cast
 
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.questions import defines, has_word
 from loopfuse.index.summary import Summary
 
-P = ParamSpec("P")
-T = TypeVar("T")
-R = TypeVar("R", bound="Reading")
 # Of a line: its function was parsed; its very number was used; its scope was asked for; or the statements or names of
 # the class that starts there were gone through, and at 0 those of the module.
 Use = Literal["parsed", "quoted", "entered", "listed"]
@@ -50,10 +47,12 @@ class Reading:
         """A name that was looked up in any scope of the outline."""
         self.ledger.premises.add((self.path, "named", name))
 
-    def ask(self, question: Callable[Concatenate[Summary, P], T], *args: P.args, **_: P.kwargs) -> T:
+    def ask[**P, T](self, question: Callable[Concatenate[Summary, P], T], *args: P.args, **_: P.kwargs) -> T:
         return cast(T, self._answer(question, 0, args))
 
-    def ask_at(self, question: Callable[Concatenate[Summary, int, P], T], line: int, *args: P.args, **_: P.kwargs) -> T:
+    def ask_at[**P, T](
+        self, question: Callable[Concatenate[Summary, int, P], T], line: int, *args: P.args, **_: P.kwargs
+    ) -> T:
         return cast(T, self._answer(question, line, args))
 
     def _answer(self, question: Callable[..., Any], line: int, args: tuple[Any, ...]) -> Any:
@@ -89,7 +88,7 @@ class Reading:
         return self._summary.end_of(node)
 
 
-class Searches(Generic[R]):
+class Searches[R: "Reading"]:
     """Questions about a word, put to every file that has it, and noted once for them all."""
 
     def __init__(self, readings: Iterable[R], ledger: Ledger) -> None:
@@ -98,7 +97,7 @@ class Searches(Generic[R]):
         self._containing: dict[str, list[R]] = {}
         self._answers: dict[tuple[Any, ...], list[tuple[R, Any]]] = {}
 
-    def ask(
+    def ask[**P, T](
         self, question: Callable[Concatenate[Summary, str, P], T], word: str, *args: P.args, **_: P.kwargs
     ) -> list[tuple[R, T]]:
         """The answers that are not empty or false."""

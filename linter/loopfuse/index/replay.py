@@ -21,7 +21,7 @@ class _Statement(NamedTuple):
     node: ast.stmt
     first: int
     last: int
-    holders: tuple["_Statement", ...]  # the classes round it
+    holders: tuple[_Statement, ...]  # the classes round it
 
 
 class Edit:
@@ -42,7 +42,7 @@ class Edit:
         """For a premise about this file, or a search."""
         try:
             return self._keeps(*premise[1:])
-        except (KeyError, SyntaxError, RecursionError):  # a line that was seen is gone, or the analysis should say why
+        except KeyError, SyntaxError, RecursionError:  # a line that was seen is gone, or the analysis should say why
             return False
 
     def _keeps(self, kind: str, subject: Any, *rest: Any) -> bool:

@@ -14,9 +14,7 @@ from loopfuse.index.headers import PLAIN, Header, header
 
 _OFFSET: Final = "I"
 _NOT_WORDS = bytes(code if code > 127 or chr(code).isalnum() or chr(code) == "_" else 32 for code in range(256))
-_BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.Match}
-if hasattr(ast, "TryStar"):
-    _BLOCKS.add(ast.TryStar)
+_BLOCKS = {ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match}
 _HOLDERS = {*_BLOCKS, ast.Module, ast.ClassDef, ast.ExceptHandler, ast.match_case}
 _INNER = "body", "handlers", "cases", "orelse", "finalbody"
 _STUB = ast.parse("def stub():pass").body[0]

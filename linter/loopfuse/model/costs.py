@@ -40,7 +40,7 @@ class Part:
 
     kind: Literal["request", "all", "either", "repeat", "function", "guard", "recursion"]
     calls: Formula
-    parts: tuple["Part", ...] = ()
+    parts: tuple[Part, ...] = ()
     name: str = ""
     place: Place | None = None
     factor: Factor | None = None  # of a repeat
@@ -86,7 +86,7 @@ class Step:
     times: str = ""  # a loop's passes, or a request's attempts
     uses: int = 1  # how often the step above it gets here on one pass
     models: tuple[str, ...] = ()
-    below: tuple["Step", ...] = ()
+    below: tuple[Step, ...] = ()
 
 
 class Entry(NamedTuple):

@@ -1,6 +1,7 @@
 """The failure that is the user's to mend."""
 
 from collections.abc import Iterable
+lazy from difflib import get_close_matches
 
 
 class InputError(Exception):
@@ -9,6 +10,4 @@ class InputError(Exception):
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence to append that names what a misspelt word probably meant; empty if nothing is close."""
-    from difflib import get_close_matches
-
     return "".join(f" Did you mean `{match}`?" for match in get_close_matches(word.lower(), list(known), n=1))

@@ -44,7 +44,7 @@ def read(lines: Iterable[bytes]) -> Records:
                 records.newer.append(number)
             else:
                 records.halts.append(_halt(record))
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError:
             records.unreadable.append(number)
     return records
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from typing import TextIO
+lazy from shutil import get_terminal_size
 
 
 def visible(text: str, *, lines: bool = False) -> str:
@@ -29,7 +30,5 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def width() -> int:
-    from shutil import get_terminal_size
-
     unknown = 80 if sys.stdout.isatty() else 120  # pre-commit's terminal has no size
     return max(40, min(get_terminal_size((unknown, 0)).columns, 120))

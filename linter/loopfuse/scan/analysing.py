@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
+lazy from traceback import walk_tb
 
 from loopfuse.model.findings import Finding
 from loopfuse.model.settings import Settings
@@ -13,11 +14,11 @@ from loopfuse.scan.cache import Earlier, Pins, stated_versions
 from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.records import Carried, Record
 from loopfuse.scan.result import Failure
-
-if TYPE_CHECKING:
-    from loopfuse.analyse import Project
-    from loopfuse.index import Summary
-    from loopfuse.index.ledger import Ledger
+lazy from loopfuse.analyse import Project
+lazy from loopfuse.discover.versions import resolve
+lazy from loopfuse.index import Summary, may_reach_a_model
+lazy from loopfuse.index.ledger import Ledger
+lazy from loopfuse.scan.rules import selected_rules
 
 Reader = Callable[["Project"], Iterable[Any]]
 
@@ -44,18 +45,14 @@ def load(settings: Settings) -> None:
 
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
-    from loopfuse.index import Summary
-
     summaries = {path: Summary(*unpack(summary)) for path, summary in group.summaries.items()}
     return analyse_summaries(reader, settings, summaries, group.earlier, group.is_kept)
 
 
 def analyse_summaries(
-    reader: Reader, settings: Settings, summaries: "dict[str, Summary]", before: Earlier | None, is_kept: bool
+    reader: Reader, settings: Settings, summaries: dict[str, Summary], before: Earlier | None, is_kept: bool
 ) -> Analysed:
     """After an error, keep what was found and go again without the file that caused it."""
-    from loopfuse.index import may_reach_a_model
-
     earlier = None if before is None else before.carried
     versions = _Versions(before.pins if before else {})
     values: list[Any] = []
@@ -63,8 +60,6 @@ def analyse_summaries(
     record = None
     while summaries and (settings.model_calls or may_reach_a_model(summaries.values())):
         try:
-            from loopfuse.analyse import Project
-
             ledger = _ledger(None if failures else earlier)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
@@ -84,9 +79,7 @@ def analyse_summaries(
     return Analysed(pack(values), versions.read, failures, record)
 
 
-def _ledger(earlier: Carried | None) -> "Ledger":
-    from loopfuse.index.ledger import Ledger
-
+def _ledger(earlier: Carried | None) -> Ledger:
     if not earlier:
         return Ledger()
     conclusions = unpack(earlier.record.conclusions).items()
@@ -94,10 +87,8 @@ def _ledger(earlier: Carried | None) -> "Ledger":
     return Ledger(standing, earlier.record.identities)
 
 
-def run_rules(project: "Project") -> Iterator[Finding]:
+def run_rules(project: Project) -> Iterator[Finding]:
     """One rule's error does not stop the others."""
-    from loopfuse.scan.rules import selected_rules
-
     errors = []
     for rule in selected_rules(project.settings):
         try:
@@ -116,8 +107,6 @@ class _Versions:
         self._known: dict[str, dict[str, str]] = {}
 
     def pinned(self, path: str) -> dict[str, str]:
-        from loopfuse.discover.versions import resolve
-
         folder = os.path.dirname(path)
         if folder not in self._known:
             stated, self.read[path] = stated_versions(path)
@@ -127,8 +116,6 @@ class _Versions:
 
 def _culprit(error: Exception, paths: Container[object]) -> str | None:
     """The file that the innermost call had in hand, as a module, function, cycle or place."""
-    from traceback import walk_tb
-
     for frame, _ in reversed(list(walk_tb(error.__traceback__))):
         if frame.f_globals is globals():
             continue

@@ -15,6 +15,8 @@ from loopfuse.model.settings import Settings
 from loopfuse.scan.indexing import Indexed
 from loopfuse.scan.records import Carried, Record
 from loopfuse.scan.store import Store, digest
+lazy from loopfuse.discover.versions import statements
+lazy from loopfuse.scan.carrying import carry
 
 Groups = list[list[str]]
 Files = dict[str, tuple[Any, ...]]  # the fields of each one's `Indexed`
@@ -36,8 +38,6 @@ class Earlier(NamedTuple):
 
 
 def stated_versions(path: str) -> tuple[Any, bytes]:
-    from loopfuse.discover.versions import statements
-
     stated = statements(path)
     return stated, digest([[(name, digest(data)) for name, data in level] for level in stated])
 
@@ -106,8 +106,6 @@ class Cache:
         kept = self._kept(before, self._old_files, self._old_findings)
         if not kept or not kept[2]:
             return None
-        from loopfuse.scan.carrying import carry
-
         old = {path: Indexed(*self._old_files[path]) for path in before}
         new = {path: Indexed(*self._files[path]) for path in group}
         pairs = {path: (old.get(path, _ABSENT), new.get(path, _ABSENT)) for path in old | new}

@@ -1,14 +1,14 @@
 """The first task: from a file to its summary."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from loopfuse.discover.sources import Unreadable, load_source, read_bytes
 from loopfuse.scan.packing import pack
 from loopfuse.scan.result import Failure
 from loopfuse.scan.store import digest
-
-if TYPE_CHECKING:
-    from loopfuse.index import Summary
+lazy from loopfuse.discover.comments import directives
+lazy from loopfuse.discover.syntax import parse
+lazy from loopfuse.index import Summary, summarise
 
 Batch = list[tuple[str, bytes | None]]  # paths, with the content of one that is not on the disk
 
@@ -25,19 +25,15 @@ def index_batch(batch: Batch) -> list[Indexed | Failure]:
     return [index_file(path, data)[0] for path, data in batch]
 
 
-def index_file(path: str, data: bytes | None) -> "tuple[Indexed | Failure, Summary | None]":
-    from loopfuse.discover.comments import directives
-    from loopfuse.discover.syntax import parse
-    from loopfuse.index import summarise
-
+def index_file(path: str, data: bytes | None) -> tuple[Indexed | Failure, Summary | None]:
     content = b""
     try:
         data = read_bytes(path) if data is None else data
         content = digest(data)
-        text, tree = parse(load_source(path, data).text)
-        summary = summarise(path, text, tree)
+        text = load_source(path, data).text
+        summary = summarise(path, text, parse(text))
         return Indexed(content, pack(summary[:-1]), pack(summary.imports), directives(text)), summary
     except Unreadable as error:
         return Indexed(content, problem=(error.cause, error.line, error.column)), None
-    except BaseException as error:  # a panic in libcst's parser is no Exception
+    except Exception as error:
         return Failure.of(path, error), None

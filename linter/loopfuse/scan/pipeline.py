@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from loopfuse.discover.files import find_files
 from loopfuse.discover.sources import Unreadable, read_bytes
@@ -21,12 +20,10 @@ from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.result import Failure, ScanResult
 from loopfuse.scan.store import digest
 from loopfuse.scan.workers import Workers
+lazy from loopfuse.analyse import Project
+lazy from loopfuse.index import connected
+lazy from loopfuse.scan.onepass import likely_imports, one_pass
 
-if TYPE_CHECKING:
-    from loopfuse.analyse import Project
-
-T = TypeVar("T")
-R = TypeVar("R")
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many files are done
 
 _WORTH_WORKERS = 600_000  # bytes of source: less is done before they would have started
@@ -62,10 +59,10 @@ def scan(
         return run.finish(findings)
 
 
-def survey(
+def survey[T](
     paths: Iterable[str | Path],
     settings: Settings,
-    task: Callable[["Project"], T],
+    task: Callable[[Project], T],
     *,
     jobs: int | None = None,
     cache: bool = True,
@@ -79,7 +76,7 @@ def survey(
         return run.finish([]), [value for _, analysed in results for value in pickle.loads(analysed.values)]
 
 
-def _once(task: Callable[["Project"], T], project: "Project") -> list[T]:
+def _once[T](task: Callable[[Project], T], project: Project) -> list[T]:
     return [task(project)]
 
 
@@ -136,9 +133,6 @@ class _Run:
 
     def first_scan(self, paths: list[str]) -> list[str]:
         """Index and analyse each likely group in one pass, if that keeps the workers busy. Gives the files left."""
-        from loopfuse.index import connected
-        from loopfuse.scan.onepass import likely_imports, one_pass
-
         groups = connected({path: likely_imports(self.content(path)) for path in paths})
         groups.sort(key=self.size, reverse=True)
         total, largest = self.size(paths), self.size(groups[0])
@@ -195,8 +189,6 @@ class _Run:
         return batches
 
     def connect(self) -> Groups:
-        from loopfuse.index import connected
-
         return connected({path: unpack(indexed.imports) for path, indexed in self.indexed.items() if indexed.summary})
 
     def task(self, paths: list[str], earlier: Earlier | None = None) -> Group:
@@ -244,7 +236,7 @@ class _Run:
                 return result._replace(failures=failures + result.failures)
         return Analysed(pack([]), {}, [*failures[:-1], failures[-1].among(len(files) + 1)])
 
-    def share(
+    def share[T, R](
         self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool, first_path: Callable[[T], str]
     ) -> Iterator[tuple[T, R | None]]:
         yield from self.workers.map(function, tasks, in_workers)

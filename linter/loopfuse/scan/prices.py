@@ -7,12 +7,11 @@ from datetime import date
 from loopfuse.model.costs import Price
 from loopfuse.scan.cache import own_code
 from loopfuse.scan.store import Store, digest
+lazy from loopfuse.analyse.costs.prices import listed_price
 
 
 @contextmanager
 def remembered_prices(enabled: bool) -> Iterator[Callable[[str], Price | None]]:
-    from loopfuse.analyse.costs.prices import listed_price
-
     # Some prices change on a date that the data already holds.
     store = Store(digest("prices"), own_code() + date.today().isoformat().encode()) if enabled else None
     known: dict[str, tuple[float, ...]] = (store and store.read()) or {}

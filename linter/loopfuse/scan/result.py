@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+lazy from traceback import format_exception
 
 from loopfuse.discover.files import Skipped
 from loopfuse.discover.sources import Source, Unreadable, is_notebook, load_source, read_source
@@ -17,13 +18,11 @@ class Failure(NamedTuple):
     trace: str = ""
 
     @classmethod
-    def of(cls, path: str, error: BaseException) -> "Failure":
-        from traceback import format_exception
-
+    def of(cls, path: str, error: BaseException) -> Failure:
         trace = "".join(format_exception(error, limit=-30))
         return cls(path, f"internal error ({type(error).__name__}: {error})", trace)
 
-    def among(self, files: int) -> "Failure":
+    def among(self, files: int) -> Failure:
         """The same failure, when it cost the results of a whole group."""
         if files == 1:
             return self

@@ -10,16 +10,14 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy import multiprocessing
+lazy import signal
+lazy import threading
+lazy from multiprocessing.connection import Connection, wait
+lazy from multiprocessing.process import BaseProcess
 
 from loopfuse.discover.stack import run_deep
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-    from multiprocessing.process import BaseProcess
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _FORKS = sys.platform == "linux"
 _MUCH_GARBAGE = 50_000  # objects
@@ -36,7 +34,7 @@ class Workers:
         self._processes: list[BaseProcess] = []
         self._idle: list[Connection] = []
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Workers:
         # Trees are many small objects that all stay alive, so collecting while they are built doubles the time.
         self._collecting = gc.isenabled()
         gc.disable()
@@ -52,7 +50,9 @@ class Workers:
         if self._collecting:
             gc.enable()
 
-    def map(self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool) -> Iterator[tuple[T, R | None]]:
+    def map[T, R](
+        self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool
+    ) -> Iterator[tuple[T, R | None]]:
         """Each task with its result, as it ends; None for a task that kills its worker. Give the largest first."""
         if not in_workers or len(tasks) < 2:
             for task in reversed(tasks):  # what the last one leaves need not be freed
@@ -70,14 +70,12 @@ class Workers:
         self.interrupted += fatal
         yield from ((task, self.alone(function, task)) for task in fatal)
 
-    def alone(self, function: Callable[[T], R], task: T) -> R | None:
+    def alone[T, R](self, function: Callable[[T], R], task: T) -> R | None:
         """Run one task in a new worker while no other runs, so that a death is known to be its doing."""
         self._stop()
         return next(self._share(function, [task]))[1]
 
-    def _share(self, function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[tuple[T, R | None]]:
-        from multiprocessing.connection import wait
-
+    def _share[T, R](self, function: Callable[[T], R], tasks: Sequence[T]) -> Iterator[tuple[T, R | None]]:
         waiting = deque(tasks)
         busy: dict[Any, T] = {}
         ended: list[tuple[T, R | None]] = []
@@ -90,14 +88,12 @@ class Workers:
                 return
             ended = [(busy.pop(worker), self._receive(worker)) for worker in wait(busy)]
 
-    def _hand_out(self, function: Callable[[T], R], task: T) -> "Connection":
+    def _hand_out[T, R](self, function: Callable[[T], R], task: T) -> Connection:
         if self._idle:
             worker = self._idle.pop()
             with suppress(OSError):  # its death shows when its result is awaited
                 worker.send((function, task))
             return worker
-        import multiprocessing
-
         context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
         worker, far_end = multiprocessing.Pipe()
         self._processes.append(context.Process(target=_serve, args=(far_end, function, task)))
@@ -108,7 +104,7 @@ class Workers:
     def _receive(self, worker: Any) -> Any:
         try:
             result, error, goes_on = worker.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             result, error, goes_on = None, None, False
         if goes_on:
             self._idle.append(worker)
@@ -127,11 +123,7 @@ class Workers:
             self._idle.pop().close()
 
 
-def _serve(parent: "Connection", function: Callable[[Any], Any], task: Any) -> None:
-    import multiprocessing
-    import signal
-    import threading
-
+def _serve(parent: Connection, function: Callable[[Any], Any], task: Any) -> None:
     def follow_parent() -> None:
         if process := multiprocessing.parent_process():
             process.join()

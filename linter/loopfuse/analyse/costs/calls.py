@@ -1,12 +1,9 @@
 """What each call in one function costs."""
 
-from __future__ import annotations
-
 import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.arguments import Caller, deferred
 from loopfuse.analyse.costs import guards, parts
@@ -18,9 +15,7 @@ from loopfuse.analyse.syntax import Loop, arguments, end, keyword, last_name, so
 from loopfuse.catalog import attempts
 from loopfuse.model.costs import Factor, Part
 from loopfuse.model.cycles import Cycle
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.costs.functions import Functions
+lazy from loopfuse.analyse.costs.functions import Functions
 
 _MAPS = frozenset({"map", "imap", "imap_unordered", "starmap", "map_async", "filter", "thread_map", "process_map"})
 _ONCE = frozenset({"run", "call", "call_soon", "call_later", "spawn", "ensure_future", "create_task", "wait_for"})

@@ -1,7 +1,5 @@
 """The worst case of a call of one of the project's functions, remembered for each set of limits that it is given."""
 
-from __future__ import annotations
-
 import ast
 from collections import Counter
 from collections.abc import Mapping

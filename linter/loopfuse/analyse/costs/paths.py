@@ -9,14 +9,13 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from loopfuse.analyse.costs import parts
-from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Loop, children, last_name, variable
+from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, Comprehension, Loop, children, last_name, variable
 from loopfuse.model.costs import Factor, Part
 
 Way = tuple[Part, ...]
 Ways = dict[str, Way]  # by how the block is left: `next`, `break`, `continue`, `return` or `raise`
 _JUMPS = {ast.Break: "break", ast.Continue: "continue", ast.Return: "return", ast.Raise: "raise"}
 _SWALLOWING = ("suppress", "move_on_after")
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Costs(Protocol):
@@ -159,8 +158,8 @@ class _Walk:
         if isinstance(node, ast.IfExp):
             branches = parts.either([self.expression(node.body), self.expression(node.orelse)])
             return parts.in_turn([self.expression(node.test), branches])
-        if isinstance(node, _COMPREHENSIONS):
-            inner = self.way(node.key, node.value) if isinstance(node, ast.DictComp) else self.way(node.elt)
+        if isinstance(node, Comprehension):
+            inner = self.way(*(part for part in children(node) if isinstance(part, ast.expr)))
             for loop in reversed(node.generators):
                 lap = parts.in_turn(self.way(*loop.ifs) + inner)
                 inner = self.way(loop.iter) + _way(lap and parts.repeated(self.costs.passes(loop), lap))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
+lazy from genai_prices import Usage, calc_price
+
 from loopfuse.model.costs import Price
 
 PriceList = Callable[[str], Price | None]
@@ -19,8 +21,6 @@ def listed_price(model: str) -> Price | None:
 
 
 def _price(model: str, provider: str | None) -> Price | None:
-    from genai_prices import Usage, calc_price
-
     def rates(tokens: int) -> tuple[float, float]:
         found = calc_price(Usage(input_tokens=tokens, output_tokens=_SAMPLE), model, provider_id=provider)
         return float(found.input_price * 10**6 / tokens), float(found.output_price * 10**6 / _SAMPLE)

@@ -1,9 +1,6 @@
 """The worst case of functions that call themselves, directly or through each other."""
 
-from __future__ import annotations
-
 import ast
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.costs import guards, parts
 from loopfuse.analyse.costs.contexts import Given, caller_of
@@ -14,9 +11,7 @@ from loopfuse.analyse.syntax import arguments
 from loopfuse.model.costs import Part
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Place
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.costs.functions import Functions
+lazy from loopfuse.analyse.costs.functions import Functions
 
 _LARGEST_GROUP = 12  # a larger one is worked out once, from the member that is entered first
 _TOO_MANY = 10**18

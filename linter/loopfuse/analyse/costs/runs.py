@@ -1,10 +1,7 @@
 """What a run of a framework's agent, team or graph costs: its own model calls, and those of its nodes and tools."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from loopfuse.analyse.costs import formulas, parts
 from loopfuse.analyse.effects import Request
@@ -14,9 +11,7 @@ from loopfuse.analyse.tools import Tools
 from loopfuse.model.costs import Part
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.places import Place
-
-if TYPE_CHECKING:
-    from loopfuse.analyse.costs.functions import Functions
+lazy from loopfuse.analyse.costs.functions import Functions
 
 
 def run_of(cycle: Cycle, function: ast.expr, scope: Scope, tools: Tools) -> Request:

@@ -6,7 +6,7 @@ import math
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name, unwrapped, variable
+from loopfuse.analyse.syntax import element, last_name, unwrapped, variable
 from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import Values, is_endless, number
 from loopfuse.catalog import python
@@ -29,7 +29,10 @@ def size(node: ast.expr, reader: Reader, hops: int = _MOST_HOPS) -> int | None:
         case ast.Dict(keys=keys):
             return None if None in keys else len(keys)
         case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-            sizes = [size(each.iter, reader, hops - 1) for each in node.generators]
+            part, is_spread = element(node)
+            sizes = [
+                size(each, reader, hops - 1) for each in [*(loop.iter for loop in node.generators), *[part] * is_spread]
+            ]
             return None if None in sizes else math.prod(each or 0 for each in sizes)
         case ast.Subscript(value=whole, slice=ast.Slice(lower=lower, upper=upper)):
             return _smallest([size(whole, reader, hops - 1), _slice(lower, upper, reader)])

@@ -4,8 +4,6 @@ A request is `start_tokens` long, and `step_tokens` longer for each step that it
 part needs only a few sums, and a loop has a closed form.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 It works backward: each method is given the node that comes next, and returns the node at which its part starts.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass, replace

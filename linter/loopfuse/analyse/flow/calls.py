@@ -1,7 +1,5 @@
 """Draws what calls do. A helper that may count, check, wait or raise is drawn in full, in place of its call."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import replace
 
@@ -13,7 +11,7 @@ from loopfuse.analyse.flow.raising import Raising
 from loopfuse.analyse.objects import Class, Function, Instance
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import FUNCTIONS, children, last_name, unwrapped
+from loopfuse.analyse.syntax import FUNCTIONS, Comprehension, children, last_name, unwrapped
 from loopfuse.catalog import python
 
 _CHANGES: dict[str, Change] = {
@@ -24,7 +22,6 @@ _CHANGES: dict[str, Change] = {
 }
 _INERT = {*FUNCTIONS, ast.Name, ast.Constant}
 _ACTIVE = {ast.Call, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Attribute, ast.Subscript}
-_COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 
 
 class CallBuilder(Builder):
@@ -226,7 +223,7 @@ def _evaluated(node: ast.AST, optional: bool, found: list[tuple[ast.AST, bool]])
     parts, is_optional = children(node), optional
     if type(node) is ast.Call and type(node.func) is ast.Attribute:
         parts[0] = node.func.value
-    elif kind in _COMPREHENSIONS:
+    elif isinstance(node, Comprehension):
         parts.sort(key=lambda part: not isinstance(part, ast.comprehension))  # what it goes through comes first
     for part in parts:
         if type(part) not in _INERT:

@@ -1,7 +1,5 @@
 """Says why no limit holds: the way in which the search for one failed."""
 
-from __future__ import annotations
-
 import ast
 import re
 from dataclasses import replace

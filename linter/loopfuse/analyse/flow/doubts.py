@@ -1,7 +1,5 @@
 """Reasons not to call a cycle a runaway although no limit was proved: an error needs evidence."""
 
-from __future__ import annotations
-
 import ast
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The nodes of a control-flow graph, and the frames in which their expressions are read."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field

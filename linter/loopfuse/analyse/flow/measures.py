@@ -3,8 +3,6 @@
 A collection stands for its length, so `append` adds one and `pop` takes one away.
 """
 
-from __future__ import annotations
-
 import ast
 from collections import defaultdict
 from collections.abc import Container, Iterable

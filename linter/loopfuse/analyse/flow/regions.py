@@ -1,19 +1,15 @@
 """Parts of the state graph in which a run could go round for ever."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
 
 from loopfuse.analyse.flow.graph import Label, Node
 from loopfuse.analyse.flow.states import States
 
-T = TypeVar("T", bound=Hashable)
 Edge = tuple[int, Label]
 
 
-def reachable(origins: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
+def reachable[T: Hashable](origins: Iterable[T], successors: Callable[[T], Iterable[T]]) -> set[T]:
     """The origins, and all that they lead to."""
     found = set(origins)
     pending = list(found)
@@ -24,7 +20,9 @@ def reachable(origins: Iterable[T], successors: Callable[[T], Iterable[T]]) -> s
     return found
 
 
-def strong_components(successors: Mapping[T, Iterable[T]], roots: Iterable[T] | None = None) -> Iterator[list[T]]:
+def strong_components[T: Hashable](
+    successors: Mapping[T, Iterable[T]], roots: Iterable[T] | None = None
+) -> Iterator[list[T]]:
     """Tarjan's algorithm, without recursion. It yields only the components that hold a cycle."""
     index: dict[T, int] = {}
     lowest: dict[T, int] = {}

@@ -1,7 +1,5 @@
 """Loops that are meant to run on: those that neither the model's answer nor a success can end."""
 
-from __future__ import annotations
-
 import ast
 
 from loopfuse.analyse.flow.doubts import Doubt

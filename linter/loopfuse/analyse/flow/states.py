@@ -4,8 +4,6 @@
 take disappears.
 """
 
-from __future__ import annotations
-
 import ast
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -328,7 +326,7 @@ def _constant(node: Node) -> Any:
         parts = value.values if isinstance(value, ast.Dict) else value.elts
         return ... if any(isinstance(part, ast.Starred) for part in parts) else Fact.TRUE if parts else Fact.FALSE
     made_by = last_name(value.func) if isinstance(value, ast.Call) else ""
-    if isinstance(value, ast.JoinedStr) or made_by[:1].isupper() or made_by in python.NEVER_NONE:
+    if isinstance(value, ast.JoinedStr | ast.TemplateStr) or made_by[:1].isupper() or made_by in python.NEVER_NONE:
         return Fact.NOT_NONE
     return _literal(value)
 

@@ -1,7 +1,5 @@
 """The nodes that may be a limit although the analysis could not follow them, and those that ask for outside work."""
 
-from __future__ import annotations
-
 import ast
 import re
 

@@ -6,8 +6,6 @@ runaway only if it still does without the progress, or without those edges. Repe
 limits that share the work, such as one counter for each kind of error.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Turns the outcome of the search for a limit into a verdict, with its reason."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import replace
 from functools import cached_property

@@ -9,6 +9,7 @@ from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.study import Study
 from loopfuse.analyse.tools import Tools
 from loopfuse.model.cycles import Cycle
+lazy from loopfuse.analyse.frameworks.runs import Runs
 
 
 def framework_cycles(study: Study) -> Iterator[Cycle]:
@@ -23,8 +24,6 @@ def _runs(tools: Tools) -> list[Cycle]:
     sites = Sites(tools)
     found: list[Cycle] = []
     if sites.all:
-        from loopfuse.analyse.frameworks.runs import Runs
-
         found += Runs(sites).cycles()
     return [*found, *Retries(sites).with_retry()]
 

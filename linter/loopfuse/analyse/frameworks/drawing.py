@@ -9,7 +9,7 @@ from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.frameworks.charts import END, Chart, Label, Labels, Step
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import keyword, last_name, spelling, unwrapped, variable, walk, words
+from loopfuse.analyse.syntax import element, keyword, last_name, spelling, unwrapped, variable, walk, words
 
 STATE = "0:state"
 ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
@@ -261,7 +261,7 @@ class Drawing(CallBuilder):
         for origin in (o for each in origins.elements(written) for o in origins.of(*each)):
             node, scope = origin
             if isinstance(node, ast.ListComp | ast.GeneratorExp):
-                found += self._named(Expr(node.elt, scope), hops - 1)
+                found += self._named(Expr(element(node)[0], scope), hops - 1)
             elif isinstance(node, ast.Call) and last_name(node) == "Send" and (name := keyword(node, "node", 0)):
                 sent = self._named(Expr(name, scope), hops - 1)
                 self.fanned.update(map(str, sent))

@@ -10,11 +10,12 @@ from loopfuse.analyse.syntax import keyword, last_name, source, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import Value, Values, is_endless, number, truth
 from loopfuse.catalog.frameworks import USELESS, Knob
+from loopfuse.catalog.python import DICTS
 from loopfuse.index import questions
 from loopfuse.model.cycles import Limit
 from loopfuse.model.places import Note
 
-_MERGERS = frozenset({"dict", "merge_configs", "ensure_config", "patch_config", "copy", "replace"})
+_MERGERS = frozenset({*DICTS, "merge_configs", "ensure_config", "patch_config", "copy", "replace"})
 _LOADERS = frozenset({"load", "loads", "dump", "asdict", "vars", "container"})
 
 

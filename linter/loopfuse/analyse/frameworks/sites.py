@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+lazy from packaging.version import Version
+
 from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.frameworks.options import Options
 from loopfuse.analyse.frameworks.origins import Chain
@@ -38,8 +40,6 @@ def is_pinned_below(tools: Tools, path: str, distribution: str, version: str) ->
     pinned = tools.pinned(path).get(distribution)
     if pinned is None:
         return False
-    from packaging.version import Version
-
     return Version(pinned) < Version(version)
 
 

@@ -214,7 +214,7 @@ class Wiring:
                 router.table = {**(router.table or {}), **dict(zip(labels, targets, strict=True))}
             elif isinstance(node, ast.Dict):
                 router.declared += [self.labels.name(Expr(value, scope)) for value in node.values] or [_UNREAD]
-            elif isinstance(node, ast.DictComp):
+            elif isinstance(node, ast.DictComp) and node.value:
                 router.declared += self._names(Expr(node.generators[0].iter, scope))
             elif isinstance(node, ast.List | ast.Tuple | ast.BinOp):
                 router.declared += map(self.labels.name, self.origins.elements(Expr(node, scope)))

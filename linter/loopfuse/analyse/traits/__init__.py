@@ -1,18 +1,15 @@
 """Facts about cycles besides whether they end. Each is a conclusion, worked out when a rule first asks for it."""
 
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from loopfuse.analyse.study import Study
 from loopfuse.analyse.traits.finder import Finder
 from loopfuse.model.cycles import Cycle
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _concluded(find: Callable[Concatenate[Finder, Cycle, P], T]) -> "Callable[Concatenate[Traits, Cycle, P], T]":
-    def trait(traits: "Traits", cycle: Cycle, /, *args: P.args, **options: P.kwargs) -> T:
+def _concluded[**P, T](find: Callable[Concatenate[Finder, Cycle, P], T]) -> Callable[Concatenate[Traits, Cycle, P], T]:
+    def trait(traits: Traits, cycle: Cycle, /, *args: P.args, **options: P.kwargs) -> T:
         key = find.__name__, traits.as_kept(cycle), *options.items()
         return traits.study.conclude(key, lambda tools: find(Finder(tools), cycle, *args, **options))
 

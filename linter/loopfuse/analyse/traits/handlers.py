@@ -33,7 +33,7 @@ WAITS = re.compile(r"(sleep|wait|backoff)\w*\(")
 _CLASS_NAME = re.compile(r"[A-Z]\w+(Error|Exception)")
 
 
-def retrying_handlers(exits: Exits) -> list["Retrying"]:
+def retrying_handlers(exits: Exits) -> list[Retrying]:
     site = exits.site
     inner = [loop for loop in site.scope.contents.loops if loop is not site.loop and contains(site.loop, loop)]
     found: dict[ast.AST, Retrying] = {}
