@@ -109,7 +109,6 @@ def main() -> None:
     parser.add_argument("--mistakes", action="store_true", help="list loopfuse's wrong and missed sites")
     options = parser.parse_args()
     work = options.work.resolve()
-    (work / "wheels").mkdir(parents=True, exist_ok=True)
     ours, theirs = installed(str(CHECKOUT), work / "loopfuse"), installed(PEER, work / "peer")
 
     print("| Set | Sites | Unbounded | Precision | Recall | Peer's precision | Peer's recall |\n" + "| --- " * 7 + "|")

@@ -7,6 +7,7 @@ The exit status is 1 if a target is missed. Run it on an idle Linux machine.
 """
 
 import argparse
+import json
 import os
 import platform
 import re
@@ -15,18 +16,20 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from edits import Edit, inside_sites, released_changes
 from shapes import SHAPES
 from timing import Command
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PEER = "agentguard-lint==0.3.1"
-EDITED_FILES = 9
+HOOKED, RELEASE_BEFORE = "gptme==0.35.1", "gptme==0.34.0"  # the largest wheel
+EDITED_FILES = 25
 
 
 class Row(NamedTuple):
@@ -50,6 +53,7 @@ def within(case: str, ours: float, other: str, base: float, target: float, unit:
 
 def unpacked_wheel(requirement: str, folder: Path) -> Path:
     if not (folder / requirement).exists():
+        folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:
             options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--python-version", "3.12", "--dest", scratch]
             subprocess.run([sys.executable, "-m", "pip", "download", *options, requirement], check=True)
@@ -66,15 +70,11 @@ def installed(requirement: str, environment: Path) -> Path:
     return environment / "bin"
 
 
-def source_size(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*.py"))
-
-
 class Benchmark:
     """Each public method is a part that `--only` can name."""
 
     def __init__(self, work: Path, scratch: Path, runs: int) -> None:
-        (work / "wheels").mkdir(parents=True, exist_ok=True)
+        self._work = work
         sources = (CHECKOUT / "benchmarks/corpus/sources.txt").read_text().split()
         self._wheels = [unpacked_wheel(source, work / "wheels") for source in sources]
         self._loopfuse = installed(str(CHECKOUT), work / "loopfuse") / "loopfuse"
@@ -94,32 +94,30 @@ class Benchmark:
         yield faster("Warm, nothing changed", seconds, self._peer_seconds, 25)
 
     def hook(self) -> Iterator[Row]:
-        """Adds a function to the top of a file, which moves every line, for files spread evenly over the sizes."""
-        largest = max(self._wheels, key=source_size)
-        folder = Path(shutil.copytree(largest, self._scratch / "hooked"))
+        folder = Path(shutil.copytree(self._work / "wheels" / HOOKED, self._scratch / "hooked"))
         for step in (["init", "-q"], ["add", "."]):
             subprocess.run(["git", *step], cwd=folder, check=True)
         entry = re.findall(r"entry: loopfuse (.*)", (CHECKOUT / ".pre-commit-hooks.yaml").read_text())[0]
         hook = Command([self._loopfuse, *entry.split()], folder)
-        hook.seconds(1)
-        files = sorted(folder.rglob("*.py"), key=lambda file: (file.stat().st_size, file))
-        times = []
-        for number in range(EDITED_FILES):
-            file = files[len(files) * (2 * number + 1) // (2 * EDITED_FILES)]
-
-            def edit(file: Path = file) -> None:
-                file.write_bytes(b"def doubled(value):\n    return value * 2\n\n\n" + file.read_bytes())
-
-            times.append(hook._replace(prepare=edit).seconds(self._runs))
+        report = subprocess.run([*hook.arguments, "--format", "json"], cwd=folder, capture_output=True, check=False)
         peer = self._peer(folder).seconds(self._runs)
-        yield faster(f"Hook after an edit to {largest.name}, median of {EDITED_FILES} files", median(times), peer, 10)
-        yield faster("The same, slowest file", max(times), peer, 10)
 
-        def add_loop() -> None:
-            file.write_bytes(file.read_bytes() + b"\n\ndef drain(items):\n    while items:\n        items.pop()\n")
+        def timed(kind: str, edits: Iterable[Edit]) -> Iterator[Row]:
+            times = [self._after(edit, hook) for edit in edits]
+            yield faster(f"Hook after {kind}, median of {len(times)}", median(times), peer, 10)
+            yield faster("The same, slowest", max(times), peer, 10)
 
-        analysed = hook._replace(prepare=add_loop).seconds(self._runs)
-        yield faster("Hook after an edit that needs the analysis", analysed, peer, 10)
+        earlier = unpacked_wheel(RELEASE_BEFORE, self._work / "earlier")
+        yield from timed("a release's change to a file", released_changes(folder, earlier, EDITED_FILES))
+        yield from timed(
+            "an edit inside a finding's evidence", inside_sites(folder, json.loads(report.stdout)["findings"])
+        )
+
+    def untuned(self) -> Iterator[Row]:
+        for source in (CHECKOUT / "benchmarks/corpus/untuned.txt").read_text().split():
+            folder = unpacked_wheel(source, self._work / "untuned")
+            ours, peer = self._cold(folder, "check"), self._peer(folder)
+            yield faster(f"Cold, not tuned on: {source}", ours.seconds(self._runs), peer.seconds(self._runs), 4)
 
     def small(self) -> Iterator[Row]:
         folder = self._program("small", "def add(a, b):\n    return a + b\n")
@@ -161,6 +159,17 @@ class Benchmark:
         for name, shape in SHAPES.items():
             small, large = (self._program(f"{name} {size}", shape(size)) for size in (100, 1000))
             yield from self._growth(f"{name.capitalize()}, 1,000 against 100", small, large, self._runs)
+
+    def _after(self, edit: Edit, hook: Command) -> float:
+        def prepare() -> None:
+            edit.file.write_bytes(edit.before)
+            hook.seconds(1)
+            edit.file.write_bytes(edit.after)
+
+        original = edit.file.read_bytes()
+        seconds = hook._replace(prepare=prepare).seconds(self._runs)
+        edit.file.write_bytes(original)
+        return seconds
 
     def _growth(self, case: str, small: Path, large: Path, runs: int) -> Iterator[Row]:
         base, grown = self._cold(small, "check"), self._cold(large, "check")
