@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.scopes import Binding, Expr, Scope
@@ -26,6 +27,7 @@ _SAME_VALUE = {
     "cast": 1,
     **dict.fromkeys(("deepcopy", "list", "tuple", "enter_async_context", "enter_context", "run_until_complete"), 0),
 }
+_IS_WRITTEN = re.compile(r"""(["']\])?\s*=[^=]|\.(append|extend)\(""")
 Chain = tuple[Expr, ...]  # the fluent calls that were made on an object, last first, and then its origin
 
 
@@ -40,7 +42,6 @@ class Origins:
     def __init__(self, inference: Inference) -> None:
         self.inference = inference
         self._known: dict[ast.expr, list[Expr]] = {}
-        self._stores: dict[str, list[Store]] = {}
         self._depth = 0
 
     def of(self, node: ast.expr, scope: Scope) -> list[Expr]:
@@ -207,17 +208,7 @@ class Origins:
                 yield from self.elements(Expr(call.args[0], scope), hops - 1)
 
     def stores(self, key: str) -> list[Store]:
-        if key not in self._stores:
-            scopes = (
-                module.scope.at_line(line)[0]
-                for module, hits in self.inference.codebase.searches.ask(questions.lines_with, key)
-                if not module.is_test
-                for line, before, after in hits
-                if re.match(r"""(["']\])?\s*=[^=]|\.(append|extend)\(""", after)
-                or re.search("update|setdefault", before)
-            )
-            self._stores[key] = [store for scope in dict.fromkeys(scopes) for store in _stores_in(scope, key)]
-        return self._stores[key]
+        return self.inference.codebase.shared(_stores, key)
 
     def project_functions(self, node: ast.expr, scope: Scope) -> list[Function]:
         """The project's functions that run when a value is called, past wrappers such as `RunnableLambda(f)`."""
@@ -229,12 +220,27 @@ class Origins:
         return found
 
 
-def _stores_in(scope: Scope, key: str) -> Iterator[Store]:
-    for statement in scope.body:
-        for node in walk(statement) if statement not in scope.contents.nested else ():
-            for owner, name, value in _written(node):
-                if name == key:
-                    yield Store(Expr(owner, scope), Expr(value, scope))
+def _stores(codebase: Codebase, key: str) -> list[Store]:
+    scopes = (
+        module.scope.at_line(line)[0]
+        for module, hits in codebase.searches.ask(questions.lines_with, key)
+        if not module.is_test
+        for line, before, after in hits
+        if _IS_WRITTEN.match(after) or "update" in before or "setdefault" in before
+    )
+    return [
+        store for scope in dict.fromkeys(scopes) for name, store in codebase.shared(_stores_in, scope) if name == key
+    ]
+
+
+def _stores_in(_: Codebase, scope: Scope) -> list[tuple[object, Store]]:
+    nodes = (node for statement in scope.body if statement not in scope.contents.nested for node in walk(statement))
+    return [
+        (name, Store(Expr(owner, scope), Expr(value, scope)))
+        for node in nodes
+        if type(node) is ast.Assign or type(node) is ast.Call
+        for owner, name, value in _written(node)
+    ]
 
 
 def _written(node: ast.AST) -> Iterator[tuple[ast.expr, object, ast.expr]]:
