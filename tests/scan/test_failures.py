@@ -62,6 +62,15 @@ def test_a_fault_names_its_file(project, monkeypatch, eager_workers, breaks, fau
     assert (len(mended.findings), mended.failures) == (4, ())
 
 
+@pytest.mark.parametrize("breaks", [break_index, break_analysis])
+def test_a_death_in_a_first_scans_one_pass_names_its_file(project, monkeypatch, eager_workers, breaks):
+    write(project, dict.fromkeys(["bad.py", *OTHERS], RUNAWAY))
+    breaks(monkeypatch, die)
+    result = scan(["."], LOOPS, jobs=2)
+    assert [finding.place.path for finding in result.findings] == OTHERS
+    assert [failure.path for failure in result.failures] == ["bad.py"]
+
+
 def test_a_death_that_does_not_come_again_still_fails_the_run(project, monkeypatch, eager_workers):
     def die_once():
         if not os.path.exists("died"):

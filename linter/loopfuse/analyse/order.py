@@ -7,7 +7,7 @@ from typing import NamedTuple
 from loopfuse.analyse.scopes import Binding
 from loopfuse.analyse.syntax import LOOPS, contains, end, start, variables
 from loopfuse.analyse.values import UNKNOWN, Values, truth, union
-from loopfuse.index.summary import blocks
+from loopfuse.index.trees import blocks
 
 
 class Variable(NamedTuple):

@@ -33,7 +33,7 @@ from loopfuse.analyse.values import (
 from loopfuse.catalog import vocabulary
 from loopfuse.catalog.python import HUGE
 from loopfuse.index import questions
-from loopfuse.index.summary import blocks
+from loopfuse.index.trees import blocks
 lazy from loopfuse.analyse.defaults import Defaults
 
 Assumed = Mapping[str, Values]

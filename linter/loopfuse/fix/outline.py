@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 
 from loopfuse.fix.unfixable import Unfixable
-from loopfuse.index.summary import blocks
+from loopfuse.index.trees import blocks
 from loopfuse.model.places import Place
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

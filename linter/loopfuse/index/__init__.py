@@ -3,6 +3,7 @@
 from loopfuse.index import questions, seeds
 from loopfuse.index.imports import ModuleTable, connected
 from loopfuse.index.screening import may_reach_a_model
-from loopfuse.index.summary import Summary, summarise
+from loopfuse.index.summarising import summarise
+from loopfuse.index.summary import Summary
 
 __all__ = ["ModuleTable", "Summary", "connected", "may_reach_a_model", "questions", "seeds", "summarise"]

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import batched
 from typing import Any, Concatenate, Literal, cast
 
+from loopfuse.index import trees
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.questions import defines, has_word
 from loopfuse.index.summary import Summary
@@ -76,12 +78,12 @@ class Reading:
 
     def parse_function(self, first: int) -> ast.AST:
         self.note_use("parsed", first)
-        return self._summary.function(first)
+        return trees.function(self._summary, first)
 
     def parse_outline(self) -> ast.Module:
         """The caller must note what it gives out of this."""
         self.note_use("entered", 0)
-        return self._summary.outline()
+        return trees.outline(self._summary)
 
     def end_in_outline(self, node: ast.AST) -> int:
         """Only for telling whether a line is in a definition, which the caller must note as entered."""
@@ -92,7 +94,7 @@ class Searches[R: "Reading"]:
     """Questions about a word, put to every file that has it, and noted once for them all."""
 
     def __init__(self, readings: Iterable[R], ledger: Ledger) -> None:
-        self._vocabularies = [(reading._summary.words, reading) for reading in readings]
+        self._readings = list(readings)
         self._ledger = ledger
         self._containing: dict[str, list[R]] = {}
         self._answers: dict[tuple[Any, ...], list[tuple[R, Any]]] = {}
@@ -112,9 +114,9 @@ class Searches[R: "Reading"]:
         return self._answers[key]
 
     @cached_property
-    def _shelves(self) -> list[tuple[frozenset[str], list[tuple[frozenset[str], R]]]]:
+    def _shelves(self) -> list[tuple[frozenset[str], Iterable[tuple[frozenset[str], R]]]]:
         """Neighbouring files with all their words, which rules out most of them at once."""
-        shelves = (self._vocabularies[at : at + _SHELF] for at in range(0, len(self._vocabularies), _SHELF))
+        shelves = batched(((each._summary.words, each) for each in self._readings), _SHELF, strict=False)
         return [(frozenset().union(*(known for known, _ in shelf)), shelf) for shelf in shelves]
 
     def containing(self, word: str) -> list[R]:
@@ -127,4 +129,4 @@ class Searches[R: "Reading"]:
 
     @cached_property
     def _function_names(self) -> set[str]:
-        return {name for known, each in self._vocabularies for _, _, name in each._summary.functions if name in known}
+        return {name for each in self._readings for _, _, name in each._summary.functions}

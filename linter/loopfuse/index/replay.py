@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count, zip_longest
 from typing import Any, NamedTuple
 
+from loopfuse.index import trees
 from loopfuse.index.ledger import Lines, Premise
 from loopfuse.index.questions import QUESTIONS, Hit
 from loopfuse.index.reading import only_binds
@@ -74,7 +75,7 @@ class Edit:
         new = self.moves[first], self._new.function_end(self.moves[first])
         if old[1] - old[0] == new[1] - new[0] and self._keeps_text(*old):
             return True
-        return self._keeps_tree(self._old.function(old[0]), self._new.function(new[0]))
+        return self._keeps_tree(trees.function(self._old, old[0]), trees.function(self._new, new[0]))
 
     def _keeps_tree(self, old: ast.AST, new: ast.AST) -> bool:
         # Not `ast.dump`, which is recursive and slow.
@@ -130,7 +131,7 @@ class Edit:
 
 
 def _statements(summary: Summary) -> Iterator[_Statement]:
-    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(summary.outline().body, ())]
+    pending: list[tuple[list[ast.stmt], tuple[_Statement, ...]]] = [(trees.outline(summary).body, ())]
     for body, holders in pending:
         for node in body:
             first = (getattr(node, "decorator_list", None) or [node])[0].lineno

@@ -32,7 +32,7 @@ def index_file(path: str, data: bytes | None) -> tuple[Indexed | Failure, Summar
         content = digest(data)
         text = load_source(path, data).text
         summary = summarise(path, text, parse(text))
-        return Indexed(content, pack(summary[:-1]), pack(summary.imports), directives(text)), summary
+        return Indexed(content, pack(summary.plain()), pack(summary.imports), directives(text)), summary
     except Unreadable as error:
         return Indexed(content, problem=(error.cause, error.line, error.column)), None
     except Exception as error:

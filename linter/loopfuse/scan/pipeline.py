@@ -239,9 +239,9 @@ class _Run:
     def share[T, R](
         self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool, first_path: Callable[[T], str]
     ) -> Iterator[tuple[T, R | None]]:
+        earlier = len(self.workers.interrupted)
         yield from self.workers.map(function, tasks, in_workers)
-        self.under_way += map(first_path, self.workers.interrupted)
-        self.workers.interrupted.clear()
+        self.under_way += map(first_path, self.workers.interrupted[earlier:])
 
     def finish(self, findings: list[Finding]) -> ScanResult:
         # A death that did not come again is still no clean run.

@@ -54,7 +54,7 @@ class Workers:
         self, function: Callable[[T], R], tasks: Sequence[T], in_workers: bool
     ) -> Iterator[tuple[T, R | None]]:
         """Each task with its result, as it ends; None for a task that kills its worker. Give the largest first."""
-        if not in_workers or len(tasks) < 2:
+        if (not in_workers or len(tasks) < 2) and not self.interrupted:  # what killed one could kill this process
             for task in reversed(tasks):  # what the last one leaves need not be freed
                 gc.collect(0)
                 yield task, run_deep(function, task)

@@ -30,8 +30,12 @@ class Judge:
         self.analysis = Termination(graph)
         self.callees = callees
         self.reach = callees.reach
-        self.blank = blank
+        self._given = blank
         self.runaway: Region | None = None
+
+    @cached_property
+    def blank(self) -> Cycle:
+        return replace(self._given, repeats=self._repeats())
 
     def settled(self) -> Cycle | None:
         """The verdict, if it rests on a wait or on local variables alone, which no callee can set back."""
@@ -54,7 +58,6 @@ class Judge:
 
     def _verdict(self) -> Cycle | _Runaway:
         analysis = self.analysis
-        self.blank = replace(self.blank, repeats=self._repeats())
         limits = diagnosis.live_limits(analysis)
 
         def feasible(node: Node, label: Label) -> bool:
@@ -78,7 +81,7 @@ class Judge:
         return self._judge_runaway(region, feasible, limits)
 
     def _judge_runaway(self, region: Region, keep: Keep, limits: list[Gauge]) -> Cycle | _Runaway:
-        analysis, is_loop = self.analysis, self.blank.shape == "loop"
+        analysis, is_loop = self.analysis, self._given.shape == "loop"
         self.runaway = region
         doubt = (
             doubts.unfollowed_exit(analysis, keep, is_loop)

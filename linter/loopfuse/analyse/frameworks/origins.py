@@ -18,7 +18,7 @@ from loopfuse.analyse.tracing import bindings_of, through_imports
 from loopfuse.catalog.frameworks import FLUENT
 from loopfuse.catalog.python import PROPERTIES
 from loopfuse.index import questions
-from loopfuse.index.summary import blocks
+from loopfuse.index.trees import blocks
 
 _DEEPEST = 30
 _MOST_ORIGINS = 40

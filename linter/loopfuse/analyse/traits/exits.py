@@ -11,7 +11,7 @@ from loopfuse.analyse.flow.states import is_limit_name
 from loopfuse.analyse.syntax import FUNCTIONS, LOOPS, contains, source, variables, walk, words
 from loopfuse.analyse.traits.sites import Site
 from loopfuse.catalog import vocabulary
-from loopfuse.index.summary import blocks
+from loopfuse.index.trees import blocks
 from loopfuse.model.traits import WayOut
 
 JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
