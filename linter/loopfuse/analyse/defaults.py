@@ -19,6 +19,7 @@ from loopfuse.analyse.syntax import (
 )
 from loopfuse.analyse.tracing import through_imports
 from loopfuse.analyse.values import (
+    ENDLESS_STEPS,
     SOMETHING,
     UNKNOWN,
     Value,
@@ -95,7 +96,7 @@ class Defaults:
         is_entry = not is_left_out and all(
             c.scope is function or function in self._only_caller(c.scope) for c in callers
         )
-        if (is_left_out or len(callers) > 3) and 0 < (number(default) or 0) < 10**6:
+        if (is_left_out or len(callers) > 3) and 0 < (number(default) or 0) < ENDLESS_STEPS:
             # A limit that is on by default stays on, whatever an odd caller asks for.
             found = [
                 tuple(v for v in each if not v.is_known or (v.is_number and v.constant > 0 and not is_endless(v)))

@@ -20,6 +20,7 @@ from loopfuse.analyse.syntax import (
 )
 from loopfuse.analyse.tracing import through_imports
 from loopfuse.analyse.values import (
+    ENDLESS,
     OPERATORS,
     SOMETHING,
     UNKNOWN,
@@ -166,7 +167,9 @@ class Reader:
             )
         if name == "limit" and len(node.args) == 2 and "loopfuse" in spelling(node.func):
             own, fallback = (self.value(given, assumed) for given in node.args)
-            return apply(lambda given, other: given if 0 < (given or 0) < 10**9 else other, own, fallback, written=here)
+            return apply(
+                lambda given, other: given if 0 < (given or 0) < ENDLESS else other, own, fallback, written=here
+            )
         if name == "len" and len(node.args) == 1:
             return UNKNOWN
         if found := options.looked_up(self, node):

@@ -11,6 +11,8 @@ from loopfuse.analyse.scopes import Expr
 
 _MOST_VALUES = 8
 
+ENDLESS_STEPS, ENDLESS = 10**6, 10**9  # limits this high stand for none: of steps, and of anything
+
 
 class Vague(Enum):
     __hash__ = object.__hash__  # an enum's own is slow
@@ -105,4 +107,4 @@ def number(values: Values) -> float | None:
 
 def is_endless(value: Value, unit: str = "steps") -> bool:
     """Whether a limit is so large that it is only a way to write 'none'."""
-    return value.is_number and value.constant >= (10**6 if unit == "steps" else 10**9)
+    return value.is_number and value.constant >= (ENDLESS_STEPS if unit == "steps" else ENDLESS)

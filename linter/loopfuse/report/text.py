@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from textwrap import wrap
-from unicodedata import east_asian_width
+lazy from textwrap import wrap
+lazy from unicodedata import east_asian_width
 
 from click import style
 
@@ -20,8 +20,7 @@ _LINES_AFTER = 2
 
 
 def render(review: Review) -> str:
-    page = _Page(review.result)
-    return "".join("\n".join(page.finding(finding)) + "\n\n" for finding in review.findings)
+    return "".join("\n".join(_Page(review.result).finding(finding)) + "\n\n" for finding in review.findings)
 
 
 class _Page:

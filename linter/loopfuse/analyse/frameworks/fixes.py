@@ -9,6 +9,7 @@ from loopfuse.analyse.frameworks.outcomes import Outcome
 from loopfuse.analyse.frameworks.sites import Site, Sites
 from loopfuse.analyse.scopes import Expr
 from loopfuse.analyse.syntax import contains, keyword, last_name, walk
+from loopfuse.analyse.values import ENDLESS
 from loopfuse.catalog.frameworks import USELESS
 from loopfuse.model.edits import GUARD, AddItem, AppendCall, Edit, Insert, Replace, SetKeyword, imported
 
@@ -32,7 +33,7 @@ def corrected(reading: Reading, amount: int) -> Edit | None:
             if isinstance(part, ast.Constant) and str(part.value) == str(constant):
                 code = f'"{amount}"' if isinstance(part.value, str) else str(amount)
                 return Replace(origin.scope.place(part), ast.unparse(part), code)
-    if is_high and constant < 10**9:
+    if is_high and constant < ENDLESS:
         is_plain = origin and not any(isinstance(part, ast.Name) for part in walk(origin.node))
         return (
             Replace(origin.scope.place(origin.node), ast.unparse(origin.node), str(amount))
