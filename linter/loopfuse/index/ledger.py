@@ -4,17 +4,20 @@ A conclusion is plain data, worked out from nothing but the files and some publi
 identity that stays with the line as edits move it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass, replace
+from itertools import count
 from typing import Any, NamedTuple, Protocol, cast
 
 from loopfuse.model.places import Place
 
-# A path and what was read there; "" and what was asked of the whole group, or a bundle of other premises; or None, a
-# table and a key in it.
+# A path and what was read there; "" and what was asked of the whole group, or a bundle of other premises' numbers; or
+# None, a table and a key in it.
 Premise = tuple[Any, ...]
+Numbered = dict[int, Premise]  # in order, so a bundle comes after its members
 Given = tuple[str, Hashable, Any]  # a table, a key and its value
-Conclusions = dict[Hashable, tuple[Any, tuple[Premise, ...], tuple[Given, ...]]]
+Conclusions = dict[Hashable, tuple[Any, tuple[int, ...], tuple[Given, ...]]]  # a value, and what it rests on
 Identities = dict[str, list[int]]  # of each line of an edited file, from 0; elsewhere it is the line's number
 Numbering = Sequence[int] | Mapping[int, int]
 
@@ -38,14 +41,17 @@ class Lines(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, earlier: Conclusions | None = None, identities: Identities | None = None) -> None:
+    def __init__(
+        self, earlier: Conclusions | None = None, numbered: Numbered | None = None, identities: Identities | None = None
+    ) -> None:
         self.premises: set[Premise] = set()  # of whatever is being worked out; at the top, of what is not kept
         self.conclusions: Conclusions = {}
         self.tables: dict[str, Table] = {}
         self._earlier = earlier or {}
         self._edited = {path: Lines.of(each) for path, each in (identities or {}).items()}
         self._looked_up: set[Premise] = set()
-        self._shared: dict[Premise, Premise] = {}  # one object for equal premises, which halves the record
+        known = {premise: number for number, premise in (numbered or {}).items()}
+        self._numbers = defaultdict(count(max(known.values(), default=0) + 1).__next__, known)
 
     def conclude[T](self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
         """The result must not depend on anything that was worked out before, unless `watch` saw it."""
@@ -75,10 +81,10 @@ class Ledger:
         read, looked_up = self._parted(premises)
         return {("", "bundled", frozenset(read)), *looked_up}
 
-    def _parted(self, premises: set[Premise]) -> tuple[tuple[Premise, ...], set[Premise]]:
+    def _parted(self, premises: set[Premise]) -> tuple[tuple[int, ...], set[Premise]]:
         looked_up = premises & self._looked_up
         read = premises - looked_up if looked_up else premises
-        return tuple(map(self._shared.setdefault, read, read, strict=True)), looked_up
+        return tuple(map(self._numbers.__getitem__, read)), looked_up
 
     def look_up(self, table: str, key: Hashable) -> Any:
         premise = None, table, key
@@ -86,13 +92,13 @@ class Ledger:
         self._looked_up.add(premise)
         return self.tables[table].get(key)
 
-    def all_premises(self) -> set[Premise]:
-        found = (self.premises - self._looked_up).union(*(premises for _, premises, _ in self.conclusions.values()))
-        bundles = [premise for premise in found if premise[1] == "bundled"]
-        for bundle in bundles:
-            bundles += [premise for premise in bundle[2] - found if premise[1] == "bundled"]
-            found |= bundle[2]
-        return found
+    def all_premises(self) -> Numbered:
+        """Those that anything rests on now."""
+        used = set(self._parted(self.premises)[0]).union(*(read for _, read, _ in self.conclusions.values()))
+        for premise, number in reversed(self._numbers.items()):
+            if premise[1] == "bundled" and number in used:
+                used |= premise[2]
+        return {number: premise for premise, number in self._numbers.items() if number in used}
 
     def lines(self, path: str) -> Lines:
         return self._edited.get(path) or Lines()

@@ -84,7 +84,7 @@ def _ledger(earlier: Carried | None) -> Ledger:
         return Ledger()
     conclusions = unpack(earlier.record.conclusions).items()
     standing = {key: each for key, each in conclusions if earlier.broken.isdisjoint(each[1])}
-    return Ledger(standing, earlier.record.identities)
+    return Ledger(standing, unpack(earlier.record.premises), earlier.record.identities)
 
 
 def run_rules(project: Project) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """What an analysis leaves for the one after the next edit."""
 
 from collections.abc import Set
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Record(NamedTuple):
@@ -17,4 +17,4 @@ class Carried(NamedTuple):
 
     findings: bytes | None  # packed; None if it takes an analysis to find them
     record: Record
-    broken: Set[tuple[Any, ...]]
+    broken: Set[int]  # the numbers of the premises
