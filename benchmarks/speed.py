@@ -47,7 +47,8 @@ def faster(case: str, ours: float, peer: float, target: float) -> Row:
 
 
 def within(case: str, ours: float, other: str, base: float, target: float, unit: str = "s") -> Row:
-    shown = f"{ours:.3g} {unit}", f"{other} {base:.3g} {unit}"
+    digits = ",.0f" if unit == "MB" else ".3g"
+    shown = f"{ours:{digits}} {unit}", f"{other} {base:{digits}} {unit}"
     return Row(case, *shown, f"{ours / base:.2f}x", f"at most {target}x", ours <= base * target)
 
 
