@@ -42,6 +42,19 @@ def test_remove_keyword(before, after):
     assert fixed(SetKeyword(at("f"), "n", None)) == after
 
 
+def test_what_else_comes_from_a_lazy_library_is_lazy():
+    save("app.py", "lazy from tenacity.asyncio import AsyncRetrying\n\nAsyncRetrying()\n")
+    assert "\nlazy from tenacity import stop_after_attempt\n" in fixed(SetKeyword(at("AsyncRetrying("), "stop", STOP))
+
+
+@pytest.mark.parametrize("prefix", "ft")
+def test_code_that_a_string_quotes_is_left_alone(prefix):
+    save("app.py", f'print({prefix}"{{ask()=}} n={{tell()}}")\n')
+    [reason] = apply(SetKeyword(at("ask"), "n", "5")).reasons
+    assert "quotes the code" in reason
+    assert "tell(n=5)" in fixed(SetKeyword(at("tell"), "n", "5"))
+
+
 def test_a_lazy_import_takes_one_more_name_and_stays_lazy():
     save("app.py", "lazy from tenacity import retry\n\nretry()\n")
     expected = "lazy from tenacity import retry, stop_after_attempt\n\nretry(stop=stop_after_attempt(6))\n"

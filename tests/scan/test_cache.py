@@ -331,6 +331,25 @@ def test_what_the_gate_applies_costs_no_analysis(project, analyses):
     assert len(analyses) == 1
 
 
+def test_a_version_is_still_watched_when_the_file_that_first_asked_for_it_is_gone(project):
+    graph = "from langgraph.prebuilt import create_react_agent\n\nagent = create_react_agent('openai:gpt-5', [])\n"
+    poll = "import langgraph, openai\n\nopenai.OpenAI().vector_stores.files.create_and_poll('f', vector_store_id='v')\n"
+    write(project, {"__init__.py": "", "a.py": graph, "b.py": poll, "requirements.txt": "openai==3.77.0"})
+    scan(["."], Settings())
+    (project / "a.py").unlink()
+    before = scan(["."], Settings()).findings
+    write(project, {"requirements.txt": "openai==1.50.0"})
+    assert before != scan(["."], Settings()).findings == scan(["."], Settings(), cache=False).findings
+
+
+def test_a_file_in_a_new_folder_costs_the_others_nothing(project, analyses):
+    write(project, {"app/a.py": RUNAWAY, "app/b.py": ""})
+    rules_found()
+    write(project, {"admin/x.py": "x = 1\n"})
+    assert rules_found() == ["unbounded-loop"]
+    assert len(analyses) == len(entries()) == 1
+
+
 def test_a_change_to_loopfuse_itself_empties_it(project, analyses, monkeypatch):
     write(project, {"a.py": RUNAWAY, "../engine/data.py": "A = 1"})
     monkeypatch.setattr(cache.loopfuse, "__path__", [*loopfuse.__path__, str(project.parent / "engine")])

@@ -19,6 +19,7 @@ class Outer:
 \t\t\tstaticmethod
 \t\t)
 \t\tasync def é(): "only a docstring"
+\t\tdef paged(): pass  # page\x0cone
 try:
     def tried(): pass
 except* OSError:
@@ -37,6 +38,8 @@ for _ in ():
     elif not last:
         @last
         def nested(): x = 1; y = 2;
+def before_a_page_break():  # page\x0c one
+    pass
 \x0cdef after_a_page_break(): pass
 '''
 SOURCES = {"awkward": AWKWARD} | {

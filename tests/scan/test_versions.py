@@ -1,7 +1,12 @@
 import pytest
 from support.cli import write
 
-from loopfuse.discover.versions import pinned
+from loopfuse.discover.versions import resolve, statements
+
+
+def pinned(path):
+    return resolve(statements(path))
+
 
 LOCK = """\
 [[package]]

@@ -39,7 +39,11 @@ def scan_options[Command: Callable[..., Any]](command: Command) -> Command:
         click.option("--force-exclude", is_flag=True, help="Skip excluded files even when they are named."),
         click.option("--stdin-filename", metavar="PATH", help="The file that standard input (`-`) stands for."),
         click.option(
-            "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes to use. [default: one a core]"
+            "-j",
+            "--jobs",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Processes to use. [default: one a core, up to 16]",
         ),
         click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
         click.option(

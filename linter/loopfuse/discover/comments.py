@@ -2,7 +2,6 @@
 
 import io
 import re
-from contextlib import suppress
 lazy import tokenize
 
 # Its line and column, the first and last line that it covers, and what follows `loopfuse:`. Plain, so it can be cached.
@@ -25,15 +24,13 @@ def directives(text: str) -> tuple[Directive, ...]:
             found.append((line, column, line if above else first, last, body))
             waiting.remove(comment)
 
-    # Syntax newer than this Python can stop the tokenizer. The comments after that point then suppress nothing.
-    with suppress(tokenize.TokenError, SyntaxError):
-        for kind, string, (line, column), _, _ in tokenize.generate_tokens(io.StringIO(text).readline):
-            if kind == tokenize.COMMENT:
-                if mark := _MARK.search(string):
-                    waiting.append((line, column + mark.start() + 1, mark[1].strip(), not first))
-            elif kind in (tokenize.NEWLINE, tokenize.ENDMARKER):
-                close(line)
-                first = 0
-            elif not first and kind not in (tokenize.NL, tokenize.INDENT, tokenize.DEDENT):
-                first, decorator = line, string == "@"
+    for kind, string, (line, column), _, _ in tokenize.generate_tokens(io.StringIO(text).readline):
+        if kind == tokenize.COMMENT:
+            if mark := _MARK.search(string):
+                waiting.append((line, column + mark.start() + 1, mark[1].strip(), not first))
+        elif kind in (tokenize.NEWLINE, tokenize.ENDMARKER):
+            close(line)
+            first = 0
+        elif not first and kind not in (tokenize.NL, tokenize.INDENT, tokenize.DEDENT):
+            first, decorator = line, string == "@"
     return tuple(found)

@@ -29,6 +29,7 @@ class Files(NamedTuple):
     checked: tuple[str, ...]
     in_view: tuple[str, ...]  # those, and the rest of their projects
     skipped: tuple[Skipped, ...]
+    home: str  # the outermost folder in view, or else a file: it stays the same as files come and go
 
 
 def is_input(path: str) -> bool:
@@ -191,7 +192,8 @@ class _Search:
         skipped = [Skipped(shown(path), reason) for path, reason in self.skipped.items() if path not in self.checked]
         checked = sorted(map(shown, self.checked))
         in_view = sorted([*checked, *map(shown, self.around - self.checked - self.skipped.keys())])
-        return Files(tuple(checked), tuple(in_view), tuple(sorted(skipped)))
+        home = min(map(str, self.viewed or self.checked), default="")
+        return Files(tuple(checked), tuple(in_view), tuple(sorted(skipped)), home)
 
 
 def _is_marked(folder: Path) -> bool:

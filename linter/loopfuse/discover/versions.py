@@ -17,12 +17,8 @@ _DECLARATION = r"pyproject\.toml|[^/]*(?:requirements|constraints)[^/]*\.(?:txt|
 _INCLUDE = rb"(?m)^(?:-[rc]|--requirement|--constraint)[ \t=]*([^\s\0]+)"
 
 
-def pinned(path: str) -> dict[str, str]:
-    """Normalised distribution names, and the version in use. A library whose newest version applies is left out."""
-    return resolve(statements(path))
-
-
 def resolve(stated: Statements) -> dict[str, str]:
+    """Normalised distribution names, and the version in use. A library whose newest version applies is left out."""
     if not stated:
         return {}
     return versions_in_use(stated)
@@ -33,7 +29,7 @@ def states_versions(path: str) -> bool:
 
 
 def statements(path: str) -> Statements:
-    """All that `pinned` depends on, unparsed. A workspace's member declares, and a folder above it holds the lock."""
+    """All that says a source's versions, unparsed. A workspace's member declares, and one above holds the lock."""
     start = Path(os.path.abspath(path)).parent
     levels = []
     for folder in own_folders(start) or [start]:

@@ -98,7 +98,7 @@ class Imports:
         if name and same:
             self._change(place, same[0], "import", name + f" as {local}" * (local != name))
         elif kin and not standard:
-            self._change(place, kin[0], "after", _import_line(wanted, local))
+            self._change(place, kin[0], "after", "lazy " * bool(kin[0].is_lazy) + _import_line(wanted, local))
         else:
             self._need(wanted, local, place)
         return local

@@ -1,9 +1,11 @@
 """Makes a set of edits to one file, in memory, and proves that the result is still Python."""
 
 import ast
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopfuse.discover.sources import Source, Unreadable, load_source
@@ -18,6 +20,8 @@ from loopfuse.fix.splice import splice
 from loopfuse.fix.unfixable import Unfixable
 from loopfuse.model.edits import AddElse, AddItem, AppendCall, Edit, Guard, Insert, Replace, SetKeyword
 from loopfuse.model.places import Place
+
+_MAY_QUOTE_ITSELF = re.compile(r"=\s*[}!:#]")
 
 
 class Rewritten(NamedTuple):
@@ -42,7 +46,7 @@ def rewrite(source: Source, edits: Sequence[Edit], homes: Homes, guard_module: s
     patches = [splice(outline, document.lines, first, last, own) for first, last, own in units]
     patches += reversed(imports.patches(frozenset(cell.first_line for cell in source.cells)))
     data = document.patched(patches)
-    _verify(source, data)
+    _verify(source, data, tree)
     return Rewritten(data, imports.home, [(stop, len(lines) - (stop - start)) for start, stop, lines, _ in patches])
 
 
@@ -104,18 +108,29 @@ def _units(outline: Outline, changes: Sequence[tuple[Place, Change]]) -> Iterato
         yield first, last, [change for change, span in spans.items() if first <= span[0] <= last]
 
 
-def _verify(source: Source, data: bytes) -> None:
+def _verify(source: Source, data: bytes, old: ast.Module) -> None:
     try:
-        fault = _compile_fault(load_source(source.path, data))
+        new = parse(load_source(source.path, data).text)
     except Unreadable as error:
         raise Unfixable(f"after the change {error.cause}") from error
-    if fault and fault != _compile_fault(source):
+    if (fault := _compile_fault(new, source)) and fault != _compile_fault(old, source):
         raise Unfixable(f"the changed file would not compile ({fault})")
+    if _MAY_QUOTE_ITSELF.search(source.text) and _quoted_code(old) - _quoted_code(new):
+        raise Unfixable("the change would show in a string, whose `{...=}` field quotes the code")
 
 
-def _compile_fault(source: Source) -> str:
+def _quoted_code(tree: ast.Module) -> Counter[object]:
+    strings = (node.values for node in ast.walk(tree) if isinstance(node, ast.JoinedStr | ast.TemplateStr))
+    return Counter(
+        text.value
+        for parts in strings
+        for text, field in pairwise(parts)
+        if isinstance(text, ast.Constant) and (text.end_lineno, text.end_col_offset) > (field.lineno, field.col_offset)
+    )
+
+
+def _compile_fault(tree: ast.Module, source: Source) -> str:
     """What only the compiler finds, such as a repeated keyword or too many nested blocks."""
-    tree = parse(source.text)
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if source.cells else 0
     try:
         with warnings.catch_warnings(action="ignore"):

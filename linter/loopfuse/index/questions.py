@@ -1,4 +1,4 @@
-"""All that the analysis can ask about a file, besides its outline and the text of given lines.
+"""All that the analysis can ask about a file, besides its outline, its functions and the text of given lines.
 
 A question is a pure function of a summary and plain data, so the cache can ask it again of an edited file. An answer
 gives line numbers only as `Hits`. The less that it says, the more edits leave it the same.

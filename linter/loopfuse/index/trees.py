@@ -44,7 +44,7 @@ def function(summary: Summary, first: int) -> ast.AST:
 def _parse_function(summary: Summary, first: int) -> ast.AST:
     code = summary.lines(first, summary.function_end(first)) + "\n\n"
     # Blank lines in front keep every position as it is in the file.
-    if summary.lines(first, first).rpartition("\f")[2][:1] in " \t":
+    if code[: _indent(summary, first)].rpartition("\f")[2]:
         return cast(ast.If, ast.parse("\n" * (first - 2) + "if 1:\n" + code).body[0]).body[0]
     return ast.parse("\n" * (first - 1) + code).body[0]
 

@@ -100,7 +100,7 @@ def run_rules(project: Project) -> Iterator[Finding]:
 
 
 class _Versions:
-    """`pinned`, with a record of what it read."""
+    """The versions of the libraries that each source uses, with a record of the files that said so."""
 
     def __init__(self, earlier: Pins) -> None:
         self.read = dict(earlier)  # the conclusions that are kept will not ask again

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from hashlib import sha256
 from importlib.util import find_spec
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import loopfuse
 import loopfuse_rules
+from loopfuse.discover.files import Files
 from loopfuse.model.settings import Settings
 from loopfuse.scan.indexing import Indexed
 from loopfuse.scan.records import Carried, Record
@@ -19,8 +20,8 @@ lazy from loopfuse.discover.versions import statements
 lazy from loopfuse.scan.carrying import carry
 
 Groups = list[list[str]]
-Files = dict[str, tuple[Any, ...]]  # the fields of each one's `Indexed`
-Pins = dict[str, bytes]  # for each source whose libraries' versions were asked for, a digest of the files that say
+Indexes = dict[str, tuple[Any, ...]]  # the fields of each file's `Indexed`
+Pins = dict[str, bytes]  # a source, perhaps gone, of each folder whose versions were read; a digest of what says so
 Kept = tuple[Pins, bytes, tuple[Any, ...]]  # with the packed findings, and the fields of a `Record` if there is one
 Findings = dict[bytes, dict[bytes, Kept]]  # by the group's key, and then the settings'
 
@@ -43,17 +44,16 @@ def stated_versions(path: str) -> tuple[Any, bytes]:
 
 
 class Cache:
-    def __init__(self, in_view: Sequence[str], settings: Settings, enabled: bool) -> None:
-        top = os.path.commonpath([*in_view[:1], *in_view[-1:]]) if in_view else ""
+    def __init__(self, files: Files, settings: Settings, enabled: bool) -> None:
         # Places are relative to the working directory, so it is part of the name.
-        name = digest((os.getcwd(), top, sys.version))
-        self._store = Store(name, own_code()) if enabled and in_view else None
+        name = digest((os.getcwd(), files.home, sys.version))
+        self._store = Store(name, own_code()) if enabled and files.in_view else None
         stored = self._store and self._store.read()
-        self._files: Files
+        self._files: Indexes
         self._grouping: tuple[bytes, Groups]
         self._findings: Findings
         self._files, self._grouping, self._findings = stored or ({}, (b"", []), {})
-        self._old_files: Files = self._files
+        self._old_files: Indexes = self._files
         self._old_groups: Groups = self._grouping[1]
         self._old_findings: Findings = self._findings
         self._settings = digest(
@@ -95,7 +95,7 @@ class Cache:
         self.keep_findings(group, earlier.pins, earlier.carried.findings, earlier.carried.record)
         return earlier.carried.findings
 
-    def _kept(self, group: list[str], files: Files, findings: Findings) -> Kept | None:
+    def _kept(self, group: list[str], files: Indexes, findings: Findings) -> Kept | None:
         kept = findings.get(_key(group, files), {}).get(self._settings)
         return kept if kept and all(stated_versions(path)[1] == stated for path, stated in kept[0].items()) else None
 
@@ -112,8 +112,7 @@ class Cache:
         edits = {path: (a.summary, b.summary) for path, (a, b) in pairs.items() if a.digest != b.digest}
         if len(edits) > max(_FEW_EDITS, len(group) // 4):
             return None  # comparing them all would take longer than starting again
-        pins = {path: stated for path, stated in kept[0].items() if path in new}
-        return Earlier(pins, carry(kept[1], Record(*kept[2]), edits, before, group))
+        return Earlier(kept[0], carry(kept[1], Record(*kept[2]), edits, before, group))
 
     @cached_property
     def _old_group_of(self) -> dict[str, int]:
@@ -130,7 +129,7 @@ class Cache:
             self._store.write((self._files, self._grouping, self._findings))
 
 
-def _key(paths: list[str], files: Files) -> bytes:
+def _key(paths: list[str], files: Indexes) -> bytes:
     return digest(b"".join(os.fsencode(path) + b"\0" + files[path][0] for path in paths))
 
 

@@ -1,4 +1,4 @@
-"""Both tasks at once, for a first scan: the analysis takes the index's trees, and so parses nothing again.
+"""Both tasks at once, for a first scan of small enough groups: the analysis takes the index's trees.
 
 Groups are known only when every file is indexed, so they are guessed from the text. A wrong guess only costs time: a
 result is used only for the very files that it was made from.

@@ -103,7 +103,7 @@ class _Run:
         self.files = find_files(paths, settings, stdin)
         self.checked = set(self.files.checked)
         self.piped = {} if stdin is None else dict.fromkeys(self.checked, stdin)
-        self.cache = Cache(self.files.in_view, settings, cache)
+        self.cache = Cache(self.files, settings, cache)
         self.indexed: dict[str, Indexed] = {}
         self.sizes: dict[str, int] = {}
         self.failures: list[Failure] = []
