@@ -67,9 +67,7 @@ class Retries:
 
     def _iterated(self, scope: Scope) -> Iterator[Cycle]:
         for loop in scope.contents.loops:
-            # Each attempt is a context manager.
-            has_attempts = any(contains(loop, each) for each in scope.contents.withs)
-            if has_attempts and not isinstance(loop, ast.While) and (links := self.tools.reach.within(loop, scope)):
+            if not isinstance(loop, ast.While) and (links := self.tools.reach.within(loop, scope)):
                 for policy in self._policies(loop.iter, scope):
                     blank = replace(self._blank(Expr(loop.iter, scope), "loop", links, policy), place=scope.place(loop))
                     yield self._judged(policy, blank, links, loop, Expr(loop.iter, scope))
@@ -83,19 +81,13 @@ class Retries:
         if not call.args or not isinstance(call.args[0], ast.Name | ast.Attribute | ast.Lambda):
             return
         named = call.func.value if isinstance(call.func, ast.Attribute) and call.func.attr in _APPLIES else call.func
-        if not self._may_be_policy(named, scope) or not (links := self._links(call.args[0], call, scope)):
-            return
         policies = list(self._policies(named, scope))
         if policies and not isinstance(policies[0].written.node, ast.Call):
             policies = [Policy(policies[0].retrier, here)]  # `retry(ask)` or `retry_call(ask, tries=3)`
-        for policy in policies:
+        links = self._links(call.args[0], call, scope) if policies else []
+        for policy in policies if links else ():
             body = links[0].scope.node if links[0].scope is not scope else None
             yield self._judged(policy, self._blank(here, "call", links, policy), links, body, here)
-
-    def _may_be_policy(self, node: ast.expr, scope: Scope) -> bool:
-        """Spares the search for the origins of what is known to be something else."""
-        packages = {path.partition(".")[0] for path in self.tools.inference.paths(node, scope)}
-        return not self.tools.inference.infer(node, scope) or any(each.library in packages for each in self.retriers)
 
     def _links(self, function: ast.expr, call: ast.Call, scope: Scope) -> list[Link]:
         if request := self.tools.effects.request(function, call, scope):
