@@ -2,7 +2,7 @@
 
 import io
 import re
-lazy import tokenize
+import tokenize
 
 # Its line and column, the first and last line that it covers, and what follows `loopfuse:`. Plain, so it can be cached.
 Directive = tuple[int, int, int, int, str]

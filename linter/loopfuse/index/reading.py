@@ -90,7 +90,7 @@ class Reading:
         return self._summary.end_of(node)
 
 
-class Searches[R: "Reading"]:
+class Searches[R: Reading]:
     """Questions about a word, put to every file that has it, and noted once for them all."""
 
     def __init__(self, readings: Iterable[R], ledger: Ledger) -> None:

@@ -20,7 +20,10 @@ _LINES_AFTER = 2
 
 
 def render(review: Review) -> str:
-    return "".join("\n".join(_Page(review.result).finding(finding)) + "\n\n" for finding in review.findings)
+    if not review.findings:
+        return ""  # asking for the terminal's size costs an import
+    page = _Page(review.result)
+    return "".join("\n".join(page.finding(finding)) + "\n\n" for finding in review.findings)
 
 
 class _Page:

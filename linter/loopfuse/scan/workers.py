@@ -7,13 +7,13 @@ another starts. The standard library's pools cannot replace a forked worker and 
 import gc
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 lazy import multiprocessing
 lazy import signal
-lazy import threading
 lazy from multiprocessing.connection import Connection, wait
 lazy from multiprocessing.process import BaseProcess
 

@@ -16,7 +16,6 @@ STATE = "0:state"
 ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 # What a function returns goes to one of these, which `store` reads as an update of the state or as the next step.
 _UPDATE, _ROUTE = "0:<update>", "0:<route>"
-
 _COPIES = frozenset({*DICTS, "copy", "deepcopy", "model_copy", "replace"})
 _RUNS = frozenset({"invoke", "ainvoke", "stream", "astream"})
 _NO_MODELS = words("tool tools retriever search tavily prompt template parser loader wrapper db executor")
