@@ -48,6 +48,6 @@ def _leaves_at_a_count(loop: ast.For | ast.AsyncFor) -> bool:
     return any(
         isinstance(part, ast.Compare) and variable(part.left) in counters - {None}
         for each in loop.body
-        if isinstance(each, ast.If) and isinstance(each.body[-1], ast.Break | ast.Return | ast.Raise)
+        if isinstance(each, ast.If) and isinstance(each.body[-1], (ast.Break, ast.Return, ast.Raise))
         for part in walk(each.test)
     )

@@ -46,7 +46,7 @@ def _needed(expression: ast.expr, module: Scope) -> list[ast.stmt]:
             if len(bindings) != 1 or (bindings[0].how == "import" and bindings[0].imported[0] != "enum"):
                 return []
             statement = next(each for each in module.body if contains(each, bindings[0].target))
-            if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+            if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
                 return []
             if statement not in needed:
                 needed.append(statement)

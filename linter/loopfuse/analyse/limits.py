@@ -15,7 +15,7 @@ def can_be_read_before(expression: ast.expr, site: ast.AST, scope: Scope) -> boo
     for part in walk(expression):
         if isinstance(part, ast.Call) and last_name(part.func) not in ("len", "int", "min", "max", "get", "getattr"):
             return False
-        if isinstance(part, ast.Await | ast.NamedExpr | ast.Yield):
+        if isinstance(part, (ast.Await, ast.NamedExpr, ast.Yield)):
             return False
         bindings = scope.contents.bindings.get(part.id) if isinstance(part, ast.Name) else None
         if bindings and start(bindings[0].target) >= start(site):

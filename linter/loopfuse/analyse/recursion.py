@@ -337,7 +337,7 @@ class _Recursion:
             return self._is_part(node.func, scope, own, hops)
         if isinstance(node, ast.Subscript) and _is_window(node.slice):
             return False
-        if isinstance(node, ast.Subscript | ast.Attribute):
+        if isinstance(node, (ast.Subscript, ast.Attribute)):
             is_link = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
             root = spelling(node).partition(".")[0]
             return (is_link or (own and root != scope.receiver)) and self._from_parameter(node, scope, hops)

@@ -22,19 +22,22 @@ _FIELDS = {
     for kind in vars(ast).values()
     if isinstance(kind, type) and issubclass(kind, ast.AST)
 } | {ast.Constant: (), ast.MatchSingleton: ()}
+_HAS_GAPS = frozenset({ast.Dict, ast.arguments})  # None stands for the key of `**rest`, or for no default
 DEFINITIONS = frozenset({*FUNCTIONS, ast.ClassDef})
 
 
 def children(node: ast.AST) -> list[ast.AST]:
     """As `ast.iter_child_nodes`, without operators, contexts and imported names, and three times as fast."""
     found: list[ast.AST] = []
+    fields = node.__dict__  # a node's attributes are slow to read
     for name in _FIELDS[type(node)]:
-        value = getattr(node, name, None)
-        if type(value) is list:
-            found += filter(None, value)
-        elif value:
-            found.append(value)
-    return found
+        value = fields.get(name)
+        if value:
+            if type(value) is list:
+                found += value
+            else:
+                found.append(value)
+    return [child for child in found if child] if type(node) in _HAS_GAPS else found
 
 
 def walk(node: ast.AST) -> Iterator[ast.AST]:

@@ -16,7 +16,7 @@ def last_name(node: ast.AST) -> str:
             return node.id
         if type(node) is ast.Call:
             node = node.func
-        elif isinstance(node, ast.Subscript | ast.Await | ast.Starred):
+        elif isinstance(node, (ast.Subscript, ast.Await, ast.Starred)):
             node = node.value
         else:
             return ""

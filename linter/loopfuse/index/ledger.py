@@ -117,7 +117,7 @@ def renumbered[T](value: T, files: Mapping[str, Numbering]) -> T:
     def inside(part: Any) -> Any:
         if type(part) is Place:
             return Place(part.path, files[part.path][part.line], part.column) if part.path in files else part
-        if isinstance(part, tuple | list):
+        if isinstance(part, (tuple, list)):
             return getattr(part, "_make", type(part))(map(inside, part)) if part else part
         if is_dataclass(part) and not isinstance(part, type):
             return replace(part, **{name: inside(field) for name, field in vars(part).items() if field})

@@ -82,7 +82,7 @@ class Calls:
         return self.guarded(getattr(call.func, "value", call.func), body)
 
     def _uses_handed(self, call: ast.Call) -> bool:
-        named = (source(each) for each in (call.func, *arguments(call)) if isinstance(each, ast.Name | ast.Attribute))
+        named = (source(each) for each in (call.func, *arguments(call)) if isinstance(each, (ast.Name, ast.Attribute)))
         return not _INSPECTS.match(last_name(call)) and any(name in self.context.handed for name in named)
 
     def _requested(self, link: Link) -> ast.expr:
@@ -177,7 +177,7 @@ def _called_as(argument: ast.expr, caller: Caller, function: Scope) -> str | Non
         return None
     called = {each for call in function.contents.calls for each in (call.func, *arguments(call))}
     harmless = {getattr(node, "value", None) for node in ast.walk(function.node) if isinstance(node, ast.Attribute)}
-    tests = (node.test for node in ast.walk(function.node) if isinstance(node, ast.If | ast.IfExp))
+    tests = (node.test for node in ast.walk(function.node) if isinstance(node, (ast.If, ast.IfExp)))
     harmless.update(part for test in tests for part in ast.walk(test))
     uses = (node for node in ast.walk(function.node) if isinstance(node, ast.Name) and node.id == name)
     return name if all(use in called or use in harmless for use in uses) else None

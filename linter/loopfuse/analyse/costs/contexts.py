@@ -148,11 +148,11 @@ class Contexts:
         ):
             tests = recurs or any(isinstance(loop, ast.While) for loop in function.contents.loops)
             for node in walk(function.node):
-                if isinstance(node, ast.For | ast.AsyncFor | ast.comprehension):
+                if isinstance(node, (ast.For, ast.AsyncFor, ast.comprehension)):
                     yield node.iter
                 elif isinstance(node, ast.withitem):
                     yield node.context_expr
-                elif tests and isinstance(node, ast.While | ast.If):
+                elif tests and isinstance(node, (ast.While, ast.If)):
                     yield node.test
         for link in links:
             if link.request:

@@ -105,7 +105,7 @@ class Loops:
         if not isinstance(loop, ast.While) and sizes.size(loop.iter, reader) is not None:
             return cycle
         anywhere = self.tools.defaults.reader(reader.scope)
-        tests = [node.test for node in walk(loop) if isinstance(node, ast.While | ast.If)]
+        tests = [node.test for node in walk(loop) if isinstance(node, (ast.While, ast.If))]
         tests += [] if isinstance(loop, ast.While) else [loop.iter]
         reads = [read for test in tests for _, read in variables(test)]
         here = tuple(constants(reader.before(loop, read)) for read in reads)

@@ -79,7 +79,7 @@ class Requests:
         for node, scope in expressions[:_MOST_INGREDIENTS]:
             receiver = scope.receiver or ""
             inner: list[ast.expr] = []
-            if isinstance(node, ast.Name | ast.Attribute):
+            if isinstance(node, (ast.Name, ast.Attribute)):
                 yield from filter(None, (getattr(each, "made", None) for each in inference.infer(node, scope)))
                 if variable(node) != receiver:
                     yield from assigned(inference, node, scope)
@@ -89,9 +89,9 @@ class Requests:
                 for each in callees.functions[:4]:
                     yield from (Expr(value, each.scope) for value in each.scope.contents.returns)
                 inner = [getattr(node.func, "value", node.func), *arguments(node)] if callees.externals else []
-            elif isinstance(node, ast.BinOp | ast.BoolOp | ast.IfExp | ast.List | ast.Tuple | ast.Await):
+            elif isinstance(node, (ast.BinOp, ast.BoolOp, ast.IfExp, ast.List, ast.Tuple, ast.Await)):
                 inner = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
-            yield from (Expr(each, scope) for each in inner if not isinstance(each, ast.Constant | ast.JoinedStr))
+            yield from (Expr(each, scope) for each in inner if not isinstance(each, (ast.Constant, ast.JoinedStr)))
 
     def _other_clients(self, function: ast.expr, scope: Scope) -> list[str]:
         """The same call may be made on the client of any of several libraries."""
@@ -177,7 +177,7 @@ class Requests:
             below = [node.left, node.right]
         elif isinstance(node, ast.Call) and last_name(node) == "with_fallbacks":
             below = [getattr(node.func, "value", node.func), *arguments(node)]
-        elif isinstance(node, ast.List | ast.Dict):
+        elif isinstance(node, (ast.List, ast.Dict)):
             below = node.elts if isinstance(node, ast.List) else node.values
         if below:
             return sum(self._stages(Expr(each, scope), hops) for each in below)

@@ -116,13 +116,13 @@ def _skips_to_the_end(write: Node, direction: int, limit: ast.expr | None, test:
     is_past = all(term.sign == direction and isinstance(term.syntax, ast.Constant) for term in rest)
     # At the limit itself, `n <= limit` would still let the loop go on.
     stops_at_it = isinstance(
-        getattr(test.syntax, "ops", [ast.Lt()])[0], ast.Lt | ast.GtE if direction > 0 else ast.Gt | ast.LtE
+        getattr(test.syntax, "ops", [ast.Lt()])[0], (ast.Lt, ast.GtE) if direction > 0 else (ast.Gt, ast.LtE)
     )
     is_left = getattr(test.syntax, "comparators", [limit])[0] is limit
     return (
         is_past
         and (bool(rest) or not limit or (stops_at_it and is_left))
-        and ast.dump(first.syntax) == ast.dump(limit or ast.Constant(0))
+        and ast.compare(first.syntax, limit or ast.Constant(0))
     )
 
 
@@ -163,7 +163,7 @@ class Measures:
             return None
         operator, left, right = syntax.ops[0], syntax.left, syntax.comparators[0]
         if isinstance(operator, (ast.Is, ast.IsNot, ast.In, ast.NotIn)) or isinstance(
-            getattr(right, "value", 0), str | None
+            getattr(right, "value", 0), (str, type(None))
         ):
             return None
         writes = self.writes.get(frame.key(left) or "")

@@ -38,7 +38,7 @@ class Raising:
     def lineage(self, raised: ast.expr, scope: Scope) -> Lineage:
         names: set[str] = set()
         for found in self.inference.infer(raised.func if isinstance(raised, ast.Call) else raised, scope):
-            if isinstance(found, Class | Instance):
+            if isinstance(found, (Class, Instance)):
                 names.update(ancestor.name for ancestor in self.inference.ancestors(found.scope))
                 names.update(base.rpartition(".")[2] for base in self.inference.library_bases(found.scope))
             elif isinstance(found, External):

@@ -59,10 +59,10 @@ def stays_short(write: Node, test: Node) -> bool:
         return False
     match write.value:
         case ast.BinOp(op=ast.Mod(), right=modulus):
-            return ast.dump(modulus) == ast.dump(limit)
+            return ast.compare(modulus, limit)
         case ast.Call(func=ast.Name(id="min"), args=[_, ceiling]):
             most, wanted = (number(test.frame.reader.value(each)) for each in (ceiling, limit))
-            if isinstance(test.syntax.ops[0], ast.Gt | ast.LtE) and ast.dump(ceiling) == ast.dump(limit):
+            if isinstance(test.syntax.ops[0], (ast.Gt, ast.LtE)) and ast.compare(ceiling, limit):
                 return True
             return most is not None and wanted is not None and most < wanted
     return False

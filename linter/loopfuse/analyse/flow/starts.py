@@ -48,7 +48,7 @@ def _written(binding: Binding, frame: Frame) -> Values:
             return given
         return tuple(value for value in defaults.parameter(binding) if value.is_known) or UNKNOWN
     assert binding.value
-    if isinstance(binding.value, ast.List | ast.Tuple) and not any(
+    if isinstance(binding.value, (ast.List, ast.Tuple)) and not any(
         isinstance(e, ast.Starred) for e in binding.value.elts
     ):
         return (Value(len(binding.value.elts), Expr(binding.value, binding.scope)),)

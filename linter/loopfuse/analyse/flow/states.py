@@ -326,7 +326,7 @@ def _constant(node: Node) -> Any:
         parts = value.values if isinstance(value, ast.Dict) else value.elts
         return ... if any(isinstance(part, ast.Starred) for part in parts) else Fact.TRUE if parts else Fact.FALSE
     made_by = last_name(value.func) if isinstance(value, ast.Call) else ""
-    if isinstance(value, ast.JoinedStr | ast.TemplateStr) or made_by[:1].isupper() or made_by in python.NEVER_NONE:
+    if isinstance(value, (ast.JoinedStr, ast.TemplateStr)) or made_by[:1].isupper() or made_by in python.NEVER_NONE:
         return Fact.NOT_NONE
     return _literal(value)
 
@@ -349,7 +349,7 @@ def _flag_test(node: Node) -> FlagTest | None:
             constant = _literal(right) if parts is None else tuple(map(_literal, parts))
             if (name := key(left)) and constant is not ... and (parts is None or ... not in constant):
                 is_named = isinstance(right, ast.Attribute) and not isinstance(
-                    operator, ast.Eq | ast.NotEq | ast.Is | ast.IsNot
+                    operator, (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
                 )
                 return None if is_named else FlagTest(name, type(operator), constant)
         case ast.expr() as whole if name := key(whole):

@@ -179,7 +179,7 @@ class Suspects:
         """Whether it is a small reply that ends the cycle, which is the model's choice and no limit."""
         match node.syntax:
             case ast.Compare(ops=[operator], comparators=[ast.Constant(value=size)]) if self.taint.decides(node):
-                small = "false" if isinstance(operator, ast.Gt | ast.GtE) else "true"
+                small = "false" if isinstance(operator, (ast.Gt, ast.GtE)) else "true"
                 is_a_size = (
                     isinstance(size, int) and size > 10
                 )  # against a few items left of a list that is worked down

@@ -118,7 +118,7 @@ class Ceilings:
         return isinstance(inner, ast.Name) and run in self.sites.origins.of(inner, run.scope)
 
     def _counted(self, loop: ast.For | ast.AsyncFor, run: Expr) -> Cycle | None:
-        if not any(isinstance(part, ast.Break | ast.Return | ast.Raise) for part in walk(loop)):
+        if not any(isinstance(part, (ast.Break, ast.Return, ast.Raise)) for part in walk(loop)):
             return None
 
         def draw(builder: CallBuilder, root: Frame) -> Graph:

@@ -59,7 +59,7 @@ class Labels:
         node, scope = written
         if isinstance(node, ast.Constant):
             return [node.value] if isinstance(node.value, Label) else []
-        if not isinstance(node, ast.Name | ast.Attribute):
+        if not isinstance(node, (ast.Name, ast.Attribute)):
             return []
         if last_name(node) in ("START", "END") and not self._is_member(written):
             return [f"__{last_name(node).lower()}__"]
@@ -78,7 +78,7 @@ class Labels:
     def _is_fixed(self, node: ast.Attribute, scope: Scope) -> bool:
         """Whether an attribute is a constant, and not a field of the state or of a reply."""
         owners = self.tools.inference.infer(node.value, scope)
-        return last_name(node.value) == "self" or any(isinstance(owner, Class | Namespace) for owner in owners)
+        return last_name(node.value) == "self" or any(isinstance(owner, (Class, Namespace)) for owner in owners)
 
     def _is_member(self, written: Expr) -> bool:
         node, scope = written

@@ -124,9 +124,9 @@ class Drawing(CallBuilder):
 
     def _spelt_out(self, value: ast.expr, frame: Frame) -> ast.expr:
         """The text for which a constant such as `END` stands, so that every spelling of a label is one flag."""
-        if isinstance(value, ast.List | ast.Tuple | ast.Set) and len(value.elts) < 12:
+        if isinstance(value, (ast.List, ast.Tuple, ast.Set)) and len(value.elts) < 12:
             return ast.copy_location(type(value)([self._spelt_out(each, frame) for each in value.elts]), value)
-        name = last_name(value) if isinstance(value, ast.Name | ast.Attribute) else ""
+        name = last_name(value) if isinstance(value, (ast.Name, ast.Attribute)) else ""
         labels = self.labels.constant(Expr(value, frame.scope)) if name.isupper() or name == "value" else []
         return ast.copy_location(ast.Constant(labels[0]), value) if labels and isinstance(labels[0], str) else value
 
@@ -163,7 +163,7 @@ class Drawing(CallBuilder):
 
     def branch(self, test: ast.expr, true: Node, false: Node, context: Context) -> Node:
         # These count toward the recursion limit, which is judged by itself.
-        is_below = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Lt | ast.LtE)
+        is_below = isinstance(test, ast.Compare) and isinstance(test.ops[0], (ast.Lt, ast.LtE))
         name = variable(getattr(test, "left", test) if is_below else test) or ""
         if name.endswith("remaining_steps" if is_below else ".is_last_step"):
             return false
@@ -258,10 +258,10 @@ class Drawing(CallBuilder):
         origins = self.labels.origins
         if (variable(written.node) or "").startswith("state.") or not hops:
             return self._possible(written.scope)
-        self.forks |= any(isinstance(node, ast.List | ast.ListComp) for node, _ in origins.of(*written))
+        self.forks |= any(isinstance(node, (ast.List, ast.ListComp)) for node, _ in origins.of(*written))
         for origin in (o for each in origins.elements(written) for o in origins.of(*each)):
             node, scope = origin
-            if isinstance(node, ast.ListComp | ast.GeneratorExp):
+            if isinstance(node, (ast.ListComp, ast.GeneratorExp)):
                 found += self._named(Expr(element(node)[0], scope), hops - 1)
             elif isinstance(node, ast.Call) and last_name(node) == "Send" and (name := keyword(node, "node", 0)):
                 sent = self._named(Expr(name, scope), hops - 1)
@@ -285,7 +285,7 @@ class Drawing(CallBuilder):
         if router.table or (router.declared and all(label in (*steps, END) for label in router.declared)):
             return list(router.table or router.declared)
         listed = (
-            part for each in scope.body for part in walk(each) if isinstance(part, ast.List | ast.Tuple | ast.Set)
+            part for each in scope.body for part in walk(each) if isinstance(part, (ast.List, ast.Tuple, ast.Set))
         )
         named = [getattr(item, "value", None) for part in listed for item in part.elts] if scope.is_function else []
         named += router.declared

@@ -87,7 +87,7 @@ def _added(sites: Sites, site: Site, ceiling: Ceiling, steps: int) -> list[Edit]
             return [AppendCall(at.place(end), f"with_config({name}={steps})", last_name(end)) for end, at in finished]
         case "statement":
             owners = [(getattr(getattr(end, "func", end), "value", end), end, at) for end, at in finished]
-            if all(isinstance(owner, ast.Name | ast.Attribute) for owner, _, _ in owners):
+            if all(isinstance(owner, (ast.Name, ast.Attribute)) for owner, _, _ in owners):
                 return [
                     Insert(at.place(end), "before", f"{ast.unparse(o)}.{knob.on}({steps})") for o, end, at in owners
                 ]

@@ -61,7 +61,7 @@ class Reading(NamedTuple):
         if self.state == "on":
             return f"`{self.name}` stops it" + (f" at {self.amount:,g}." if self.amount is not None else ".")
         constant = self.value.constant if self.value else None
-        if isinstance(constant, int | float) and 0 < constant < float("inf"):
+        if isinstance(constant, (int, float)) and 0 < constant < float("inf"):
             return f"`{self.name}` is {constant:,.0f}, too high to help."
         return f"`{self.name}` is `{constant}`, which switches the limit off."
 
@@ -91,7 +91,7 @@ class Options:
             for origin in self.origins.of(*element):
                 if kind in (last_name(origin.node), type(origin.node).__name__):
                     found.values.append(origin)
-                elif not isinstance(origin.node, ast.Call | ast.Dict) and not self.origins.project_functions(*origin):
+                elif not isinstance(origin.node, (ast.Call, ast.Dict)) and not self.origins.project_functions(*origin):
                     found.hidden.append(origin)
 
     def _inside(self, value: Expr, key: str, found: Given, hops: int) -> None:
@@ -111,7 +111,7 @@ class Options:
                 self._in_holder(origin, key, found, hops)
                 for part in node.args or [getattr(node.func, "value", ast.Constant(None))]:
                     self._inside(Expr(part, scope), key, found, hops - 1)
-            elif not isinstance(node, ast.Constant | ast.List) and not self._in_rest(origin, key, found, hops):
+            elif not isinstance(node, (ast.Constant, ast.List)) and not self._in_rest(origin, key, found, hops):
                 found.hidden.append(origin)
 
     def _in_holder(self, holder: Expr, key: str, found: Given, hops: int, position: int | None = None) -> None:

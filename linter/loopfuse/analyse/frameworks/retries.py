@@ -78,7 +78,7 @@ class Retries:
         if link and link.request and (given := keyword(call, "max_retries")):
             for policy in self._policies(given, scope):
                 yield self._judged(policy, self._blank(here, "call", [link], policy), [link], None, here)
-        if not call.args or not isinstance(call.args[0], ast.Name | ast.Attribute | ast.Lambda):
+        if not call.args or not isinstance(call.args[0], (ast.Name, ast.Attribute, ast.Lambda)):
             return
         named = call.func.value if isinstance(call.func, ast.Attribute) and call.func.attr in _APPLIES else call.func
         policies = list(self._policies(named, scope))
@@ -120,7 +120,7 @@ class Retries:
         retrier, (written, home) = policy
         parts = list(walk(body)) if body else []
         on_result = bool(retrier.on_result and re.search(retrier.on_result, ast.unparse(written)))
-        raises = any(isinstance(part, ast.Raise | ast.Assert) for part in parts)
+        raises = any(isinstance(part, (ast.Raise, ast.Assert)) for part in parts)
         if links and all(map(self.tools.reach.only_polls, links)) and (on_result or raises):
             job = job_of(self.tools, links, links[0].scope.body[0])
             blank = replace(blank, repeats="poll", job=job and replace(job, cancel=None))
@@ -219,7 +219,7 @@ class Retries:
         for value in (value for name in retrier.custom.split() for value in self.options.given(written, name).values):
             return value
         for given in arguments(written.node) if isinstance(written.node, ast.Call) else ():
-            for part in (each for each in walk(given) if isinstance(each, ast.Name | ast.Attribute | ast.Lambda)):
+            for part in (each for each in walk(given) if isinstance(each, (ast.Name, ast.Attribute, ast.Lambda))):
                 for found in self.tools.inference.infer(part, written.scope):
                     if isinstance(found, Function) and _counts(found.scope) and found.scope is not at.scope:
                         return Expr(given, written.scope)
@@ -246,7 +246,7 @@ class Retries:
             keywords["stop"] = f"{imported('tenacity', name)}({amount})"
             for stop in self.options.given(written, "stop").values:
                 # The author's own stop, which some settings make real, stays.
-                if not isinstance(stop.node, ast.Call | ast.Name | ast.Attribute) or cycle.limit is None:
+                if not isinstance(stop.node, (ast.Call, ast.Name, ast.Attribute)) or cycle.limit is None:
                     kept = self._kept_stop(stop, keywords["stop"])
                     keywords["stop"] = kept or keywords["stop"]
             if not has_wait:

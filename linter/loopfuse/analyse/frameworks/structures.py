@@ -139,7 +139,7 @@ class Structure:
 
     def _may_stop(self, hook: Expr) -> bool:
         """Whether the project's own hook compares something, and can end the run."""
-        found = [each.scope for each in self.inference.infer(*hook) if isinstance(each, Function | Instance)]
+        found = [each.scope for each in self.inference.infer(*hook) if isinstance(each, (Function, Instance))]
         for node, scope in self.origins.of(*hook):
             parts = arguments(node) if isinstance(node, ast.Call) and not found else []
             found += [f.scope for part in parts for f in self.inference.infer(part, scope) if isinstance(f, Function)]

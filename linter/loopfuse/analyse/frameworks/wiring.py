@@ -129,7 +129,7 @@ class Wiring:
             if isinstance(node, ast.Dict):
                 items = [[k, v] if is_items else [k] for k, v in zip(node.keys, node.values, strict=True) if k]
                 rows += [{name: Expr(part, at) for name, part in zip(names, item, strict=False)} for item in items]
-            elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+            elif isinstance(node, (ast.List, ast.Tuple, ast.Set)):
                 for item, where in self.origins.elements(Expr(node, at)):
                     parts = getattr(item, "elts", []) if len(names) > 1 else [item]
                     rows.append({name: Expr(part, where) for name, part in zip(names, parts, strict=False)})
@@ -142,7 +142,7 @@ class Wiring:
         origins = self.origins.of(*written)
         if isinstance(origins[0].node, ast.Dict):
             return [self.labels.name(Expr(key, origins[0].scope)) for key in origins[0].node.keys if key]
-        is_collection = any(isinstance(node, ast.List | ast.Tuple | ast.Set) for node, _ in origins)
+        is_collection = any(isinstance(node, (ast.List, ast.Tuple, ast.Set)) for node, _ in origins)
         return [self.labels.name(each) for each in (self.origins.elements(written) if is_collection else [written])]
 
     def _name_of(self, action: Expr) -> str:
@@ -216,7 +216,7 @@ class Wiring:
                 router.declared += [self.labels.name(Expr(value, scope)) for value in node.values] or [_UNREAD]
             elif isinstance(node, ast.DictComp) and node.value:
                 router.declared += self._names(Expr(node.generators[0].iter, scope))
-            elif isinstance(node, ast.List | ast.Tuple | ast.BinOp):
+            elif isinstance(node, (ast.List, ast.Tuple, ast.BinOp)):
                 router.declared += map(self.labels.name, self.origins.elements(Expr(node, scope)))
         self.chart.entered.update(map(str, router.table.values() if router.table else router.declared))
         return router

@@ -189,8 +189,8 @@ class Budgets:
 
     def _stops_on_spend(self, scope: Scope) -> bool:
         for statement in scope.body:
-            for node in walk(statement) if not isinstance(statement, ast.FunctionDef | ast.ClassDef) else ():
-                test = node.value if isinstance(node, ast.Return | ast.Assign) else getattr(node, "test", None)
+            for node in walk(statement) if not isinstance(statement, (ast.FunctionDef, ast.ClassDef)) else ():
+                test = node.value if isinstance(node, (ast.Return, ast.Assign)) else getattr(node, "test", None)
                 if isinstance(node, ast.stmt) and test and (found := next(self._comparisons(test, node, scope), None)):
                     off = next((side for side in _sides(found) if self._is_off(side, scope)), None)
                     if not off and _acts(node):
@@ -206,7 +206,7 @@ class Budgets:
                 is_sign = any(getattr(side, "value", None) == 0 for side in sides)
                 if any(self._reads_spend(side, scope, is_sign) for side in sides):
                     yield part
-            elif isinstance(part, ast.Attribute | ast.Name) and hasattr(statement, "test"):
+            elif isinstance(part, (ast.Attribute, ast.Name)) and hasattr(statement, "test"):
                 named = words(last_name(part))
                 is_verdict = _is_spend(spelling(part)) and named & {"exceeded", "exhausted", "over"}
                 if is_verdict and not any(call.func is part for call in scope.contents.calls):
@@ -250,9 +250,9 @@ def _acts(statement: ast.AST) -> bool:
     if not isinstance(statement, ast.If):
         return True
     for part in (part for inner in (*statement.body, *statement.orelse) for part in walk(inner)):
-        if isinstance(part, ast.Raise | ast.Return | ast.Break):
+        if isinstance(part, (ast.Raise, ast.Return, ast.Break)):
             return True
-        sets_flag = isinstance(part, ast.Assign) and isinstance(part.value, ast.Constant | ast.Attribute)
+        sets_flag = isinstance(part, ast.Assign) and isinstance(part.value, (ast.Constant, ast.Attribute))
         if sets_flag and not words(source(part)) & {"warned", "warning", "alerted"}:
             return True
         if isinstance(part, ast.Call) and words(last_name(part)) & {"exit", "stop", "abort", "halt", "cancel", "raise"}:

@@ -32,7 +32,7 @@ def silent_exhaustion(site: Site) -> Exhaustion | None:
 
 def _tests(statements: Iterable[ast.AST]) -> Iterator[ast.expr]:
     for part in parts(statements):
-        if isinstance(part, ast.Compare | ast.UnaryOp) and not isinstance(getattr(part, "op", None), ast.USub):
+        if isinstance(part, (ast.Compare, ast.UnaryOp)) and not isinstance(getattr(part, "op", None), ast.USub):
             yield part
         elif test := getattr(part, "test", None) or getattr(part, "subject", None):
             yield test
@@ -115,7 +115,7 @@ class _Ending:
             if isinstance(last, ast.Return):
                 return bool(last.value and _verdict(last.value))
             ends = [way.before[-1] for way in self.successes if way.before and isinstance(way.jump, ast.Return)]
-            return any(ast.dump(each) == ast.dump(last) for each in ends)
+            return any(ast.compare(each, last) for each in ends)
         return False
 
     def _tidiest(self, ways: list[WayOut]) -> tuple[WayOut, ...]:
@@ -136,11 +136,11 @@ class _Ending:
         for part in parts(self.loop.body):
             if isinstance(part, ast.If) and self.exits.is_limit(part.test):
                 yield from part.body
-                yield from part.orelse if not isinstance(part.body[-1], ast.Break | ast.Return) else ()
+                yield from part.orelse if not isinstance(part.body[-1], (ast.Break, ast.Return)) else ()
 
     def _is_handled(self) -> bool:
         """Whether the author does anything about the limit, besides leaving and remarking on it."""
-        chooses = any(isinstance(p, ast.IfExp | ast.Assign) and self._is_choice(p) for p in parts(self.loop.body))
+        chooses = any(isinstance(p, (ast.IfExp, ast.Assign)) and self._is_choice(p) for p in parts(self.loop.body))
         plain = (ast.Break, ast.Continue, ast.Return)
         returns = [each for each in self.loop.orelse if isinstance(each, ast.Return)]
         return (
@@ -158,7 +158,7 @@ class _Ending:
 
     def _success_is_marked(self) -> bool:
         """Whether success leaves a trace that running out does not: an event, a state, or a variable that is read."""
-        if any(isinstance(part, ast.Yield | ast.YieldFrom) for way in self.successes for part in parts(way.before)):
+        if any(isinstance(part, (ast.Yield, ast.YieldFrom)) for way in self.successes for part in parts(way.before)):
             return True
         stores = (
             each
@@ -171,7 +171,7 @@ class _Ending:
         flags = {key for test in self.exits.awaited for key in self.frame.reads(test)}
         read = {key for each in self.exits.following for key in self._reads(each)}
         for node in self.writes:
-            is_flag = node.key in flags and isinstance(node.value, ast.Constant | ast.Attribute)
+            is_flag = node.key in flags and isinstance(node.value, (ast.Constant, ast.Attribute))
             if node.change in ("set", "other") and (is_flag or node not in repeating) and not node.in_handler:
                 is_used = "." in node.key or any(within(each, node.key) for each in read)
                 if is_used and not self._holds_an_answer_anyway(node, repeating):
@@ -252,11 +252,11 @@ class _Ending:
             return value.value == "" or (
                 value.value is True and any(map(_returns_true, (w.jump for w in self.successes)))
             )
-        if any(answer and ast.dump(answer) == ast.dump(value) for answer in answers):
+        if any(answer and ast.compare(answer, value) for answer in answers):
             return True
         is_marked = any(isinstance(each, ast.Constant) for each in getattr(value, "elts", ()))
         is_helper = isinstance(value, ast.Call) and words(last_name(value)) & failures.GAVE_UP
-        if is_marked or is_helper or isinstance(value, ast.JoinedStr | ast.BinOp) or not any(answers):
+        if is_marked or is_helper or isinstance(value, (ast.JoinedStr, ast.BinOp)) or not any(answers):
             return False
         bindings = [each for name, _ in variables(value) for each in self.scope.contents.bindings.get(name, ())]
         later = [each.value for each in bindings if each.value and start(each.value) > end(self.loop)]

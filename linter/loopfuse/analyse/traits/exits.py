@@ -32,7 +32,7 @@ def jumps(block: list[ast.stmt], outer: Exit | None = None, in_loop: bool = Fals
         tests, handler = (outer.tests, outer.handler) if outer else ((), None)
         here = Exit(statement, tests, handler, (*outer.before, *block[:index]) if outer and (tests or handler) else ())
         if isinstance(statement, JUMPS):
-            if not in_loop or isinstance(statement, ast.Return | ast.Raise):
+            if not in_loop or isinstance(statement, (ast.Return, ast.Raise)):
                 yield here
         elif not isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
             test = getattr(statement, "subject", statement.test if isinstance(statement, ast.If) else None)
@@ -157,7 +157,7 @@ class Exits:
 
     def _has_effect(self, test: ast.expr) -> bool:
         asks = bool(self.site.tools.reach.within(test, self.site.scope))
-        return asks or any(isinstance(part, ast.Await | ast.NamedExpr) for part in walk(test))
+        return asks or any(isinstance(part, (ast.Await, ast.NamedExpr)) for part in walk(test))
 
     @cached_property
     def following(self) -> list[ast.stmt]:

@@ -137,7 +137,7 @@ def _is_text_or_list(node: ast.expr) -> bool:
     if isinstance(node, ast.BinOp):
         return _is_text_or_list(node.left) or _is_text_or_list(node.right)
     is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    return is_text or isinstance(node, ast.List | ast.ListComp | ast.JoinedStr)
+    return is_text or isinstance(node, (ast.List, ast.ListComp, ast.JoinedStr))
 
 
 class _Flow:
@@ -149,7 +149,6 @@ class _Flow:
         self._inside: dict[str, list[Node]] = defaultdict(list)  # the writes to a transcript that an object holds
         self._requests = {node.syntax for node in nodes if node.kind == "request"}
         self._sources: dict[Node, list[str]] = {}
-        self._locals = {f"{id(node.frame.scope):x}" for node in nodes if node.frame.depth}
         for node in nodes:
             if node.kind == "write":
                 self.writes[node.key].append(node)
@@ -217,8 +216,6 @@ class _Flow:
 
     def _lasts(self, key: str, grows: Node) -> bool:
         """Whether nothing in a pass starts a variable afresh, or cuts it down."""
-        if key.partition(":")[0] in self._locals:
-            return False
         for write in (write for prefix in prefixes(key) for write in self.writes.get(prefix, ())):
             if write.change in ("shrink", "clear", "other"):
                 return False

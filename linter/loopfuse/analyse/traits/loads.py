@@ -38,7 +38,7 @@ def image(site: Site) -> Note | None:
         if not _IMAGE.search(scope.text):
             continue
         is_capture = node is site.loop or bool(words(scope.name) & {"screenshot", "screen", "capture", "frame"})
-        optional = [part for part in walk(node) if isinstance(part, ast.If | ast.IfExp) and not is_capture]
+        optional = [part for part in walk(node) if isinstance(part, (ast.If, ast.IfExp)) and not is_capture]
         for part in walk(node):
             if _is_image(part) and not any(contains(each, part) for each in optional):
                 return scope.note(part, "each pass sends an image")

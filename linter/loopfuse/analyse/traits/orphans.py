@@ -99,7 +99,7 @@ class _Waiting:
 
     def _after_header(self) -> list[ast.stmt]:
         otherwise = self.site.loop.orelse
-        return [] if otherwise and isinstance(otherwise[-1], ast.Raise | ast.Return) else self.exits.following
+        return [] if otherwise and isinstance(otherwise[-1], (ast.Raise, ast.Return)) else self.exits.following
 
     def _at_end(self, header: WayOut) -> WayOut:
         breaks = any(isinstance(way.jump, ast.Break) for way in self.exits.all)

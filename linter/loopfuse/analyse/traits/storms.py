@@ -281,7 +281,7 @@ def _is_no_wait(wait: ast.expr | None, attempts: int) -> bool:
     """Whether tenacity's `wait` is none at all, or next to none for many attempts."""
     fixed = arguments(wait)[:1] if isinstance(wait, ast.Call) and last_name(wait) == "wait_fixed" else []
     seconds = next((each.value for each in fixed if isinstance(each, ast.Constant)), None)
-    is_brief = isinstance(seconds, int | float) and (not seconds or (seconds < _BRIEF and attempts >= _STEADY_FROM))
+    is_brief = isinstance(seconds, (int, float)) and (not seconds or (seconds < _BRIEF and attempts >= _STEADY_FROM))
     return is_brief or (wait is not None and last_name(wait) == "wait_none")
 
 
