@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from loopfuse.analyse.frameworks import framework_cycles
+from loopfuse.analyse.frameworks import framework_errands
 from loopfuse.analyse.loops import loop_cycles
-from loopfuse.analyse.recursion import recursion_cycles
+from loopfuse.analyse.recursion import recursion_errands
 from loopfuse.analyse.study import Study
 from loopfuse.analyse.traits import Traits
 from loopfuse.analyse.wrappers import decorator_cycles
@@ -33,10 +33,13 @@ class Project:
     def cycles(self) -> list[Cycle]:
         """Everything that can repeat a model call, in the order of the files."""
         study, scopes = self._study, self._study.routes.callees()
-        found = [cycle for scope in scopes for cycle in study.of_scope(loop_cycles, scope)]
+        loops = [study.of_scope(loop_cycles, scope) for scope in scopes]
+        others = [*recursion_errands(study), *framework_errands(study)]
+        study.ledger.divide([*others, *loops])  # at once, so that one slow verdict does not keep the rest waiting
+        found = study.cycles(loops)
         study.publish("loops", found)
-        found += [cycle for scope in scopes for cycle in study.of_scope(decorator_cycles, scope)]
-        found += [*recursion_cycles(study), *framework_cycles(study)]
+        found += study.cycles(study.of_scope(decorator_cycles, scope) for scope in scopes)
+        found += study.cycles(others)
         found.sort(key=lambda cycle: cycle.place)
         study.publish("cycles", found)
         return found

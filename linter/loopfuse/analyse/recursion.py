@@ -21,21 +21,23 @@ from loopfuse.analyse.study import Study
 from loopfuse.analyse.syntax import arguments, last_name, source, spelling, walk, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.catalog import vocabulary
+from loopfuse.index.ledger import Errand
 from loopfuse.model.cycles import Cycle
 
 _LONGEST_CYCLE = 6
 Calls = dict[Scope, dict[ast.Call, Scope]]
 
 
-def recursion_cycles(study: Study) -> Iterator[Cycle]:
-    suspects = {scope for group in strong_components(study.routes.callees()) for scope in group}
-    calls = {scope: study.of_scope(_sure_calls, scope) for scope in study.routes.callees() if scope in suspects}
+def recursion_errands(study: Study) -> Iterator[Errand[list[Cycle]]]:
+    in_groups = {scope for group in strong_components(study.routes.callees()) for scope in group}
+    suspects = [scope for scope in study.routes.callees() if scope in in_groups]
+    found = study.ledger.run_all([study.of_scope(_sure_calls, scope) for scope in suspects])
+    calls = dict(zip(suspects, found, strict=True))
     for group in strong_components({scope: list(targets.values()) for scope, targets in calls.items()}):
         parts = [group] if len(group) <= _LONGEST_CYCLE else [[each] for each in group if each in calls[each].values()]
         for members in parts:
             inside = tuple((m, at, target) for m in members for at, target in calls[m].items() if target in members)
-            if cycle := study.conclude(("recursion", inside), partial(_verdict, inside)):
-                yield cycle
+            yield study.errand(("recursion", inside), partial(_verdict, inside), members[0][0])
 
 
 def _sure_calls(tools: Tools, scope: Scope) -> dict[int, Address]:
@@ -45,12 +47,12 @@ def _sure_calls(tools: Tools, scope: Scope) -> dict[int, Address]:
     return {positions[call]: target.address for call, target in targets if target}
 
 
-def _verdict(inside: tuple[tuple[Address, int, Address], ...], tools: Tools) -> Cycle | None:
+def _verdict(inside: tuple[tuple[Address, int, Address], ...], tools: Tools) -> list[Cycle]:
     calls: Calls = {}
     for address, position, target in inside:
         member = tools.codebase.scope(address)
         calls.setdefault(member, {})[member.contents.calls[position]] = tools.codebase.scope(target)
-    return _Recursion(tools, calls).verdict()
+    return [cycle] if (cycle := _Recursion(tools, calls).verdict()) else []
 
 
 def deepest_request(tools: Tools, calls: Calls, reader: Reader, starts: Assumed) -> int | None:

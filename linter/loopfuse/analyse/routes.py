@@ -6,8 +6,9 @@ so after an edit it runs again on conclusions that are nearly all kept.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Concatenate, NamedTuple
 
 from loopfuse.analyse.codebase import Codebase
@@ -16,6 +17,7 @@ from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.scopes import Address
 from loopfuse.analyse.sightings import Addresses, Lead, Mention, Search, Sighting, Sightings
 from loopfuse.catalog.models import REQUEST_WORDS
+from loopfuse.index.ledger import Errand
 from loopfuse.model.settings import Settings
 
 
@@ -55,9 +57,11 @@ class Routes:
         self._searched: set[Search] = set()
         self._answers: dict[tuple[str, Address | None], Any] = {}
         names = REQUEST_WORDS | codebase.imported("methods")
-        self._mentions = deque(each for path in codebase.modules for each in self._look(Sightings.seeds, path, names))
+        self._mentions: list[Mention] = []
+        self._searches: list[Search] = []
+        self._find(Sightings.seeds, [(path, names) for path in codebase.modules])
         self._run()
-        self._mentions += (each for path in codebase.modules for each in self._look(Sightings.callbacks_in_loops, path))
+        self._find(Sightings.callbacks_in_loops, [(path,) for path in codebase.modules])
         self._run()
 
     def get(self, key: tuple[str, Address | None], /) -> Any:
@@ -98,12 +102,25 @@ class Routes:
 
         return self._codebase.ledger.conclude((method.__name__, *args), afresh)
 
+    def _errand[T](self, method: Callable[..., T], arguments: tuple[Any, ...]) -> Errand[T]:
+        return arguments[0], partial(self._look, method, *arguments)
+
+    def _find(self, method: Callable[..., list[Mention]], each_with: Iterable[tuple[Any, ...]]) -> None:
+        for found in self._codebase.ledger.run_all([self._errand(method, each) for each in each_with]):
+            self._mentions += found
+
     def _run(self) -> None:
-        while self._mentions:
-            path, name, lines = self._mentions.popleft()
-            sightings, leads = self._look(Sightings.uses, path, name, lines, name in self._makers)
-            self._take(sightings)
-            self._follow([], leads)
+        """It goes in waves, each of which can be divided."""
+        while self._mentions or self._searches:
+            self._find(Sightings.mentions, self._searches)
+            wave, self._mentions, self._searches = self._mentions, [], []
+            self._codebase.ledger.divide(
+                [self._errand(Sightings.uses, (*each, each[1] in self._makers)) for each in wave]
+            )
+            for path, name, lines in wave:
+                sightings, leads = self._look(Sightings.uses, path, name, lines, name in self._makers)
+                self._take(sightings)
+                self._follow([], leads)
 
     def _follow(self, mentions: list[Mention], leads: list[Lead]) -> None:
         self._mentions += mentions
@@ -113,7 +130,7 @@ class Routes:
                     self._makers.add(search[0])
                 if search not in self._searched and (search[0], None, "any") not in self._searched:
                     self._searched.add(search)
-                    self._mentions += self._look(Sightings.mentions, *search)
+                    self._searches.append(search)
 
     def _take(self, sightings: list[Sighting]) -> None:
         for scope, position, request, functions, traced, by_parameter, handed, keeps, is_passed_on in sightings:

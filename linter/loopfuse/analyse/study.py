@@ -1,13 +1,14 @@
 """Divides the analysis of a group into conclusions, each of which gets tools of its own."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.routes import Routes
 from loopfuse.analyse.scopes import Address, Scope
 from loopfuse.analyse.tools import Tools
 from loopfuse.index import Summary
-from loopfuse.index.ledger import Ledger
+from loopfuse.index.ledger import Errand, Ledger
 from loopfuse.model.cycles import Cycle
 from loopfuse.model.settings import Settings
 
@@ -27,8 +28,15 @@ class Study:
         ledger = self.ledger
         return ledger.by_number(ledger.conclude(key, lambda: ledger.by_identity(work_out(self.tools()))))
 
-    def of_scope[T](self, work_out: Callable[[Tools, Scope], T], scope: Address) -> T:
-        return self.conclude((work_out.__name__, scope), lambda tools: work_out(tools, self.codebase.scope(scope)))
+    def errand[T](self, key: Hashable, work_out: Callable[[Tools], T], path: str = "") -> Errand[T]:
+        return path, partial(self.conclude, key, work_out)
+
+    def of_scope[T](self, work_out: Callable[[Tools, Scope], T], scope: Address) -> Errand[T]:
+        key = work_out.__name__, scope
+        return self.errand(key, lambda tools: work_out(tools, self.codebase.scope(scope)), scope[0])
+
+    def cycles(self, errands: Iterable[Errand[list[Cycle]]]) -> list[Cycle]:
+        return [cycle for _, work in errands for cycle in work()]
 
     def publish(self, table: str, cycles: Iterable[Cycle]) -> None:
         """Let later conclusions see these through `Tools.cycles_in`."""

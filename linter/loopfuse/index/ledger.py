@@ -7,7 +7,7 @@ identity that stays with the line as edits move it.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import is_dataclass, replace
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple, Protocol, cast
 
 from loopfuse.model.places import Place
@@ -20,6 +20,7 @@ Given = tuple[str, Hashable, Any]  # a table, a key and its value
 Conclusions = dict[Hashable, tuple[Any, tuple[int, ...], tuple[Given, ...]]]  # a value, and what it rests on
 Identities = dict[str, list[int]]  # of each line of an edited file, from 0; elsewhere it is the line's number
 Numbering = Sequence[int] | Mapping[int, int]
+type Errand[T] = tuple[str, Callable[[], T]]  # the file or name that it is about, and work that draws conclusions
 
 _WORTH_A_BUNDLE = 8
 _UNEDITED = range(2**31)
@@ -47,11 +48,13 @@ class Ledger:
         self.premises: set[Premise] = set()  # of whatever is being worked out; at the top, of what is not kept
         self.conclusions: Conclusions = {}
         self.tables: dict[str, Table] = {}
+        self.divide: Callable[[Sequence[Errand[Any]]], None] = lambda _: None  # may have others `offer` some results
         self._earlier = earlier or {}
         self._edited = {path: Lines.of(each) for path, each in (identities or {}).items()}
         self._looked_up: set[Premise] = set()
         known = {premise: number for number, premise in (numbered or {}).items()}
         self._numbers = defaultdict(count(max(known.values(), default=0) + 1).__next__, known)
+        self._premises_told = 0
 
     def conclude[T](self, key: Hashable, work_out: Callable[..., T], *arguments: Any) -> T:
         """The result must not depend on anything that was worked out before, unless `watch` saw it."""
@@ -65,6 +68,34 @@ class Ledger:
                 givens = tuple([(table, asked, self.tables[table].get(asked)) for _, table, asked in looked_up])
                 self.conclusions[key] = value, read, givens
         return cast(T, self.conclusions[key][0])
+
+    def run_all[T](self, errands: Sequence[Errand[T]]) -> list[T]:
+        """The results of some errands, none of which needs another's."""
+        self.divide(errands)
+        return [work() for _, work in errands]
+
+    def offer(self, conclusions: Conclusions) -> None:
+        """Take in conclusions that were drawn elsewhere from the same files."""
+        self._earlier |= conclusions
+
+    def made_after(self, known: int) -> Conclusions:
+        """What was worked out here since there were so many conclusions."""
+        newest = islice(reversed(self.conclusions.items()), len(self.conclusions) - known)
+        return {key: each for key, each in newest if each is not self._earlier.get(key)}
+
+    def new_premises(self) -> Numbered:
+        """Those since the last call."""
+        told, self._premises_told = self._premises_told, len(self._numbers)
+        newest = [*islice(reversed(self._numbers.items()), len(self._numbers) - told)]
+        return {number: premise for premise, number in reversed(newest)}
+
+    def translated(self, conclusions: Conclusions, premises: Numbered, numbers: dict[int, int]) -> Conclusions:
+        """Another ledger's conclusions with this one's numbers. `numbers` keeps what its earlier premises became."""
+        own = numbers.__getitem__
+        for number, premise in premises.items():
+            is_bundle = premise[1] == "bundled"
+            numbers[number] = self._numbers[("", "bundled", frozenset(map(own, premise[2]))) if is_bundle else premise]
+        return {key: (value, tuple(map(own, read)), givens) for key, (value, read, givens) in conclusions.items()}
 
     def watch[T](self, work_out: Callable[..., T], *arguments: Any) -> tuple[T, set[Premise]]:
         """A result with its premises, which whoever uses it must add to their own."""

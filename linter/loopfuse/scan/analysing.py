@@ -3,7 +3,8 @@
 import os
 import warnings
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
 lazy from traceback import walk_tb
@@ -18,6 +19,7 @@ lazy from loopfuse.analyse import Project
 lazy from loopfuse.discover.versions import resolve
 lazy from loopfuse.index import Summary, may_reach_a_model
 lazy from loopfuse.index.ledger import Ledger
+lazy from loopfuse.scan.crew import Crew
 lazy from loopfuse.scan.rules import selected_rules
 
 Reader = Callable[["Project"], Iterable[Any]]
@@ -29,6 +31,7 @@ class Group(NamedTuple):
     summaries: dict[str, bytes]  # packed
     earlier: Earlier | None = None
     is_kept: bool = False  # whether the cache wants its record
+    cores: int = 1
 
 
 class Analysed(NamedTuple):
@@ -46,11 +49,16 @@ def load(settings: Settings) -> None:
 
 def analyse(reader: Reader, settings: Settings, group: Group) -> Analysed:
     summaries = {path: Summary(*unpack(summary)) for path, summary in group.summaries.items()}
-    return analyse_summaries(reader, settings, summaries, group.earlier, group.is_kept)
+    return analyse_summaries(reader, settings, summaries, group.earlier, group.is_kept, group.cores)
 
 
 def analyse_summaries(
-    reader: Reader, settings: Settings, summaries: dict[str, Summary], before: Earlier | None, is_kept: bool
+    reader: Reader,
+    settings: Settings,
+    summaries: dict[str, Summary],
+    before: Earlier | None,
+    is_kept: bool,
+    cores: int = 1,
 ) -> Analysed:
     """After an error, keep what was found and go again without the file that caused it."""
     earlier = None if before is None else before.carried
@@ -61,10 +69,12 @@ def analyse_summaries(
     while summaries and (settings.model_calls or may_reach_a_model(summaries.values())):
         try:
             ledger = _ledger(None if failures else earlier)
+            start = partial(Project, list(summaries.values()), settings, versions.pinned, ledger)
+            crew = Crew(cores, ledger, versions.read, start) if cores > 1 and not failures else nullcontext()
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="<unknown>")  # what `ast.parse` calls the checked code
-                project = Project(list(summaries.values()), settings, versions.pinned, ledger)
-                values.extend(reader(project))
+                with crew:
+                    values.extend(reader(start()))
             if is_kept:
                 identities = earlier.record.identities if earlier else {}
                 record = Record(pack(ledger.all_premises()), pack(ledger.conclusions), identities)

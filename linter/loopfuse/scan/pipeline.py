@@ -19,7 +19,7 @@ from loopfuse.scan.indexing import Batch, Indexed, index_batch
 from loopfuse.scan.packing import pack, unpack
 from loopfuse.scan.result import Failure, ScanResult
 from loopfuse.scan.store import digest
-from loopfuse.scan.workers import Workers
+from loopfuse.scan.workers import FORKS, Workers
 lazy from loopfuse.analyse import Project
 lazy from loopfuse.index import connected
 lazy from loopfuse.scan.onepass import likely_imports, one_pass
@@ -29,6 +29,7 @@ Progress = Callable[[str, int, int], None]  # the stage, and how many of how man
 _WORTH_WORKERS = 600_000  # bytes of source: less is done before they would have started
 _BATCH_BYTES = 150_000
 _MOST_HELD = 10_000_000  # bytes of source whose trees one process keeps; they take about 30 times as much
+_MOST_CORES = 4  # for one group; each repeats some of the work
 _SAVED_BY_A_RECORD = 8  # times, roughly
 _DIED = "the worker process died, perhaps for lack of memory"
 
@@ -207,6 +208,7 @@ class _Run:
         progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
         done, total = 0, sum(len(task.summaries) for task in tasks)
         progress("Analysing", done, total)
+        tasks = [task._replace(cores=self.cores(task, sum(sizes))) for task in tasks]
         # The largest takes as long in a worker as here.
         if large := sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS:
             load(self.settings)
@@ -219,6 +221,12 @@ class _Run:
 
     def work(self, group: Group) -> int:
         return self.size(group.summaries) // (_SAVED_BY_A_RECORD if group.earlier else 1)
+
+    def cores(self, group: Group, total: int) -> int:
+        """A large group's share of the jobs."""
+        if not FORKS or group.earlier or self.work(group) <= _WORTH_WORKERS:
+            return 1
+        return min(round(self.workers.jobs * self.work(group) / total), _MOST_CORES)
 
     def without_killers(self, function: Callable[[Group], Analysed], group: Group) -> Analysed:
         """Analyse a group that killed its worker, after finding by bisection which files make it do so."""

@@ -19,9 +19,9 @@ lazy from multiprocessing.process import BaseProcess
 
 from loopfuse.discover.stack import run_deep
 
-_FORKS = sys.platform == "linux"
+FORKS = sys.platform == "linux"
 _MUCH_GARBAGE = 50_000  # objects
-_WORKERS_FILL = 750_000 if _FORKS else 1_500_000  # objects; a worker that is spawned is dearer to replace
+_WORKERS_FILL = 750_000 if FORKS else 1_500_000  # objects; a worker that is spawned is dearer to replace
 
 
 class Workers:
@@ -59,7 +59,7 @@ class Workers:
                 gc.collect(0)
                 yield task, run_deep(function, task)
             return
-        if _FORKS:
+        if FORKS:
             self._stop()  # a new worker inherits its first task, and what has been imported since
         fatal = []
         for task, result in self._share(function, tasks):
@@ -94,7 +94,7 @@ class Workers:
             with suppress(OSError):  # its death shows when its result is awaited
                 worker.send((function, task))
             return worker
-        context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
+        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
         worker, far_end = multiprocessing.Pipe()
         self._processes.append(context.Process(target=_serve, args=(far_end, function, task)))
         self._processes[-1].start()

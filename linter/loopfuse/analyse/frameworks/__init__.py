@@ -8,16 +8,17 @@ from loopfuse.analyse.frameworks.sites import Sites
 from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.study import Study
 from loopfuse.analyse.tools import Tools
+from loopfuse.index.ledger import Errand
 from loopfuse.model.cycles import Cycle
 lazy from loopfuse.analyse.frameworks.runs import Runs
 
 
-def framework_cycles(study: Study) -> Iterator[Cycle]:
-    yield from study.conclude("frameworks", _runs)
+def framework_errands(study: Study) -> Iterator[Errand[list[Cycle]]]:
+    yield study.errand("frameworks", _runs)
     homes = study.conclude("retriers", lambda tools: Retries(Sites(tools)).homes())
     for scope in dict.fromkeys([*study.routes.callees(), *homes]) if homes is not None else ():
-        yield from study.of_scope(_retries, scope)
-    yield from study.conclude("polls", lambda tools: list(poll_cycles(Sites(tools))))
+        yield study.of_scope(_retries, scope)
+    yield study.errand("polls", lambda tools: list(poll_cycles(Sites(tools))))
 
 
 def _runs(tools: Tools) -> list[Cycle]:
