@@ -1,5 +1,6 @@
 """One group's analysis is divided among processes. That may show neither in the result nor in the cache."""
 
+import multiprocessing
 import os
 import sys
 import time
@@ -61,8 +62,7 @@ def test_the_findings_are_those_of_one_process(project, before_a_helpers_verdict
     assert [finding.place.path for finding in divided.findings] == AGENTS
     assert (divided.findings, divided.failures) == (findings(jobs=1, cache=False), ())
     assert capfd.readouterr() == ("", "")
-    with pytest.raises(ChildProcessError):
-        os.waitpid(-1, os.WNOHANG)
+    assert not multiprocessing.active_children()
 
 
 def test_an_edit_breaks_what_a_helper_concluded(project, before_a_helpers_verdict):

@@ -7,6 +7,7 @@ from typing import Any, Literal, cast
 from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.scopes import Address, Binding, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
+from loopfuse.catalog.models import REQUEST_WORDS
 from loopfuse.index import ModuleTable, Summary, questions, seeds
 from loopfuse.index.imports import submodule
 from loopfuse.index.ledger import Ledger, Premise
@@ -40,9 +41,14 @@ class Codebase:
         return {
             "packages": frozenset(name for module in modules for name in module.ask(questions.packages)),
             "google": frozenset(f"{name}.{part}." for name, taken in google for part in taken or [""]),
-            "methods": frozenset(name for module in modules for name in module.ask(seeds.library_methods)),
+            "requests": self._requests(),
             **{(folder,): True for folder in self._folders()},
         }
+
+    def _requests(self) -> frozenset[str]:
+        modules = self.modules.values()
+        known = REQUEST_WORDS.union(*(module.ask(seeds.library_methods) for module in modules))
+        return known.union(new for module in modules for new in module.ask(seeds.renamed, known))
 
     def _folders(self) -> set[str]:
         names = {
@@ -60,8 +66,8 @@ class Codebase:
         """Whether a dotted name leads to the project's modules, as a namespace package's does."""
         return bool(self.ledger.look_up("imports", (name,)))
 
-    def imported(self, what: Literal["packages", "google", "methods"]) -> frozenset[str]:
-        """The packages outside the standard library; the names taken from `google`; or those of their requests."""
+    def imported(self, what: Literal["packages", "google", "requests"]) -> frozenset[str]:
+        """The packages outside the standard library; the names taken from `google`; or those of requests."""
         return cast(frozenset[str], self.ledger.look_up("imports", what))
 
     def scope(self, address: Address) -> Scope:
@@ -73,6 +79,14 @@ class Codebase:
         self.ledger.premises.add(("", "imported", name, importer.path))
         path = self._table.find(name, importer.path)
         return self.modules[path] if path else None
+
+    def with_imports(self, module: Module) -> Iterator[Module]:
+        """A module, and then those of the project's that it imports."""
+        yield module
+        for name, taken in module.ask(questions.imports):
+            for dotted in (name, *(submodule(name, each) for each in taken)):
+                if found := self.module(dotted, module):
+                    yield found
 
     def containing(self, word: str) -> list[Module]:
         return self.searches.containing(word)

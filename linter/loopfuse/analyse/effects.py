@@ -93,6 +93,10 @@ def _surroundings(scope: Scope) -> Scope:
     return next(outer for outer in scope.outward() if outer.is_class or not outer.parent)
 
 
+def _reads_status(scope: Scope) -> bool:
+    return bool(words(scope.name) & vocabulary.STATUS or (scope.matches(_STATUS) and re.search(_STATUS, scope.code)))
+
+
 def _is_standard(path: str) -> bool:
     return path.partition(".")[0] in sys.stdlib_module_names
 
@@ -166,8 +170,7 @@ class Effects:
         return None
 
     def _http(self, call: ast.Call, scope: Scope, spelt: str) -> Request | None:
-        reads_status = re.search(_STATUS, scope.text) or words(scope.name) & vocabulary.STATUS
-        if last_name(call.func) == "get" and not reads_status:
+        if last_name(call.func) == "get" and not _reads_status(scope):
             return None
         options = (each.value for each in call.keywords if each.arg not in ("headers", "timeout", "params"))
         given = [Expr(each, scope) for each in (*call.args, *options)]
@@ -185,7 +188,7 @@ class Effects:
             )
             return (
                 Request("poll", spelt, job=models.HTTP_JOB)
-                if polls and reads_status and not re.search(r"/models/?( |$)", joined)
+                if polls and _reads_status(scope) and not re.search(r"/models/?( |$)", joined)
                 else None
             )
         has_prompt = texts & models.PROMPT_KEYS and texts & models.TUNING_KEYS
@@ -226,7 +229,7 @@ class Effects:
         if _signal(call):
             # An event that is never cleared, such as one for pausing, lets every pass through once it is set.
             owner = spelling(call.func).rpartition(".")[0]
-            is_cleared = f"{owner}.clear()" in scope.text or words(owner) & {"condition", "cond", "cv"}
+            is_cleared = f"{owner}.clear()" in scope.code or words(owner) & {"condition", "cond", "cv"}
             return "a signal" if is_cleared and not words(owner) & vocabulary.STOP_FLAG else None
         if last_name(call.func) not in waiting.RUNNERS:
             return None

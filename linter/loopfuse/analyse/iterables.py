@@ -1,7 +1,6 @@
 """What a `for` loop runs over, and whether that can run out."""
 
 import ast
-import re
 from typing import Literal, NamedTuple
 
 from loopfuse.analyse.reader import Reader
@@ -15,7 +14,6 @@ from loopfuse.index import questions
 For = ast.For | ast.AsyncFor
 _WRAPPERS = frozenset({"enumerate", "tqdm", "reversed", "track"})
 _ENDLESS = frozenset(path.rpartition(".")[2] for path in waiting.ENDLESS_ITERATORS)
-_YIELDS_FOR_EVER = re.compile(r"(?s)while True:.*yield")
 _ARITHMETIC = ("min", "max", "pow", "random", "uniform")
 
 
@@ -54,12 +52,12 @@ def iterated(loop: For, reader: Reader) -> Iterated:
 
 def _computes_for_ever(function: Scope) -> bool:
     """Whether it is a generator with no way to end and nothing to wait for, as one of backoff delays is."""
-    if not _YIELDS_FOR_EVER.search(function.text):
+    if "yield" not in function.text or not function.contents.yields:
         return False
     parts = list(walk(function.body[-1]))
     leaves = any(isinstance(part, (ast.Break, ast.Return, ast.Raise, ast.Assert, ast.Await)) for part in parts)
     is_pure = all(last_name(part) in _ARITHMETIC for part in parts if isinstance(part, ast.Call))
-    is_endless = isinstance(last := function.body[-1], ast.While) and getattr(last.test, "value", None) is True
+    is_endless = isinstance(last := function.body[-1], ast.While) and getattr(last.test, "value", None) in (True, 1)
     return is_endless and is_pure and not leaves
 
 

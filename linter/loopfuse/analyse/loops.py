@@ -65,7 +65,7 @@ class _Loop:
 
     def _watches_status(self) -> bool:
         """Whether a loop waits for a job, as against paging through a listing."""
-        named = words(self.scope.module.text_of(self.loop.lineno, end(self.loop)[0]))
+        named = words(ast.unparse(self.loop))
         return "sleep" in named or (bool(named & vocabulary.STATUS) and not named & {"more", "page", "cursor", "after"})
 
     def _judged(self) -> Cycle:

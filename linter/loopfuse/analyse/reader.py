@@ -38,7 +38,7 @@ from loopfuse.index.trees import blocks
 lazy from loopfuse.analyse.defaults import Defaults
 
 Assumed = Mapping[str, Values]
-_LONGEST_HELPER = 60
+_LONGEST_HELPER = 30  # statements
 _CONVERSIONS: dict[str, Callable[..., Any]] = {"int": int, "float": float, "bool": bool, "min": min, "max": max}
 _SECONDS_IN = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 _TYPES = {"int": int, "float": float, "str": str, "bool": bool}
@@ -177,7 +177,7 @@ class Reader:
         callees = self.inference.infer(node.func, self.scope)
         if len(callees) == 1 and isinstance(callee := callees[0], Function) and self.nesting < 3:
             function = callee.scope
-            if function.last_line - function.first_line < _LONGEST_HELPER and not function.contents.yields:
+            if function.is_at_most(_LONGEST_HELPER) and not function.contents.yields:
                 return Reader(self.defaults, function, (Caller(node, self.scope, callee.bound), self)).result()
         return UNKNOWN
 

@@ -16,7 +16,6 @@ from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.scopes import Address
 from loopfuse.analyse.sightings import Addresses, Lead, Mention, Search, Sighting, Sightings
-from loopfuse.catalog.models import REQUEST_WORDS
 from loopfuse.index.ledger import Errand
 from loopfuse.model.settings import Settings
 
@@ -56,7 +55,7 @@ class Routes:
         self._watchers: dict[Address, list[_Call]] = {}
         self._searched: set[Search] = set()
         self._answers: dict[tuple[str, Address | None], Any] = {}
-        names = REQUEST_WORDS | codebase.imported("methods")
+        names = codebase.imported("requests")
         self._mentions: list[Mention] = []
         self._searches: list[Search] = []
         self._find(Sightings.seeds, [(path, names) for path in codebase.modules])
@@ -133,7 +132,7 @@ class Routes:
                     self._searches.append(search)
 
     def _take(self, sightings: list[Sighting]) -> None:
-        for scope, position, request, functions, traced, by_parameter, handed, keeps, is_passed_on in sightings:
+        for scope, position, request, functions, traced, by_parameter, usual, handed, keeps, is_passed_on in sightings:
             if (scope, position) in self._examined:
                 continue
             self._examined.add((scope, position))
@@ -145,7 +144,7 @@ class Routes:
             if request:
                 self._add(call)
             for function in functions:
-                self._when_reached(function, call)
+                self._when_reached(function, _Call(scope, position, None, traced) if function in usual else call)
 
     def _when_reached(self, function: Address, call: _Call) -> None:
         self._watchers.setdefault(function, []).append(call)
@@ -165,6 +164,8 @@ class Routes:
                 if call.by_parameter:
                     continue
             known = self._calls.get(call.scope, {}).get(call.position, call)
+            if not call.handed and not call.by_parameter:
+                known.by_parameter = False  # its default leads there, whoever the caller is
             known.handed |= call.handed
             known.targets[function] = None
             self._record(known, pending)

@@ -16,6 +16,7 @@ from loopfuse.index import Summary, questions
 from loopfuse.index.headers import Header, decorator_names, is_abstract
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.reading import Reading, only_binds
+from loopfuse.index.trees import blocks
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
@@ -67,6 +68,8 @@ class Contents:
     returns: list[ast.expr] = field(default_factory=list)
     yields: list[ast.Yield | ast.YieldFrom] = field(default_factory=list)
     raises: list[ast.Raise] = field(default_factory=list)
+    comparisons: list[ast.Compare] = field(default_factory=list)  # only a function's
+    items: list[Binding] = field(default_factory=list)  # the assignments to subscripts
     nested: Mapping[ast.AST, Scope] = field(default_factory=dict)
 
 
@@ -155,7 +158,24 @@ class Scope:
 
     @shared_property
     def text(self) -> str:
+        """As it is written, so fit only for ruling out that some name is in it."""
         return self.module.text_of(self.first_line, self.last_line)
+
+    @shared_property
+    def code(self) -> str:
+        """In one standard form, with no comments, whoever formatted it."""
+        return ast.unparse(self.node)
+
+    def is_at_most(self, statements: int) -> bool:
+        """Whether a function is short. Lines would count its docstring, comments and layout."""
+        return self.last_line - self.first_line <= statements or self._statements <= statements
+
+    @shared_property
+    def _statements(self) -> int:
+        found = self.body[:]
+        for statement in found:
+            found += (inner for block in blocks(statement) for inner in block) if hasattr(statement, "body") else ()
+        return len(found)
 
     def matches(self, pattern: str) -> bool:
         """Whether a pattern is in the text. For a class or module, the cache survives more edits than with `text`."""
@@ -360,6 +380,8 @@ class _Collector:
                     self._bind("assign", target, node.value)
             case ast.Return(value=ast.expr() as value):
                 found.returns.append(value)
+            case ast.Compare() if self.scope.is_function:
+                found.comparisons.append(node)
             case ast.ImportFrom():
                 module = "." * node.level + (node.module or "")
                 for alias in node.names:
@@ -415,6 +437,8 @@ class _Collector:
         elif isinstance(target, ast.Attribute):
             binding = Binding(how, self.scope, target, value, annotation, part)
             self.found.attributes.setdefault(target.attr, []).append(binding)
+        elif isinstance(target, ast.Subscript):
+            self.found.items.append(Binding(how, self.scope, target, value, annotation, part))
         elif isinstance(target, (ast.Tuple, ast.List)):
             for index, element in enumerate(target.elts):
                 if (
@@ -434,5 +458,5 @@ class _Collector:
 _RECORDED = {
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.comprehension, ast.With, ast.AsyncWith, *LOOPS),
     *(ast.ExceptHandler, ast.Return, ast.Yield, ast.YieldFrom, ast.Raise, ast.Global, ast.Nonlocal),
-    *(ast.Import, ast.ImportFrom),
+    *(ast.Import, ast.ImportFrom, ast.Compare),
 }

@@ -38,6 +38,7 @@ Sighting = tuple[
     Addresses,  # the functions that it runs
     bool,  # whether those were traced
     bool,  # whether it calls a parameter
+    Addresses,  # the functions that are the default of that
     Addresses,  # the functions that it is handed
     bool,  # whether it only keeps those
     bool,  # whether it is handed a library's request
@@ -54,7 +55,12 @@ class Sightings:
         """The lines of a file that may hold a request."""
         module = self.codebase.modules[path]
         hits = module.ask(seeds.seeds, names, self.effects.settings.model_calls)
-        return _grouped((module, line, name) for line, _, name in hits)
+        gets = module.ask(seeds.http_gets)
+        if gets and not any(each.ask(seeds.speaks_of_jobs) for each in self.codebase.with_imports(module)):
+            gets = []
+        return _grouped(
+            [*((module, line, name) for line, _, name in hits), *((module, hit.line, "get") for hit in gets)]
+        )
 
     def callbacks_in_loops(self, path: str) -> list[Mention]:
         """What a file's `while` loops call through variables, which may have no name that the search knows."""
@@ -130,6 +136,11 @@ class Sightings:
         bindings = self.codebase.lookup(call.func.id, scope) if isinstance(call.func, ast.Name) else ()
         return any(binding.how == "parameter" for binding in bindings)
 
+    def _default_functions(self, call: ast.Call, scope: Scope) -> Addresses:
+        bindings = self.codebase.lookup(last_name(call.func), scope)
+        defaults = (Expr(b.value, b.scope.parent or b.scope) for b in bindings if b.how == "parameter" and b.value)
+        return _functions(tuple(found for default in defaults for found in self.inference.infer(*default)))
+
     def _stored_functions(self, stored: Binding, call: ast.Call, scope: Scope) -> Addresses:
         given = Caller(call, scope, True).argument(stored.scope, last_name(stored.value or stored.target))
         return _functions(self.inference.infer(given, scope) if given else ())
@@ -143,8 +154,8 @@ class Sightings:
         contents = scope.contents
         stored = [(alias, each) for alias, found in contents.attributes.items() for each in found if each.spans(line)]
         for alias, binding in (*scope.bound_on(line), *stored):
-            if alias == name:
-                continue
+            if alias == name and (not binding.value or type(binding.value) in (type(binding.target), ast.Call)):
+                continue  # the search that led here covers it
             if isinstance(binding.target, ast.Attribute) or scope.is_class:
                 yield (alias, scope.module.scope.address, "attribute"), binding
             else:
@@ -195,8 +206,20 @@ class Sightings:
         if not (request or functions or handed):
             return None
         runs = () if request else _functions(callees.functions)
+        usual = self._default_functions(call, scope) if by_parameter else ()
         plain = request and request.plain()
-        return scope.address, position, plain, runs, callees.traced, by_parameter, tuple(handed), keeps, is_passed_on
+        return (
+            scope.address,
+            position,
+            plain,
+            runs,
+            callees.traced,
+            by_parameter,
+            usual,
+            tuple(handed),
+            keeps,
+            is_passed_on,
+        )
 
     def _may_be_function(self, node: ast.expr, scope: Scope) -> bool:
         """A cheap test that spares inference on the many arguments that are plain data."""

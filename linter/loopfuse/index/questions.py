@@ -11,13 +11,15 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from loopfuse.index.headers import PLAIN, Header
-from loopfuse.index.summary import Summary
+from loopfuse.index.summary import Imports, Summary
 
 # How a name is used: as an attribute, as another module's name, only by calling it, or as a class in an annotation.
 Kind = Literal["any", "attribute", "imported", "called", "type"]
 QUESTIONS: dict[str, Callable[..., Any]] = {}
 
-_COMMENT = re.compile(r"""(?:[^#"']|"[^"]*"|'[^']*')*#""")
+# No string can end, and no field of one can start, between the `#` and the word.
+_COMMENT = re.compile(r"""#[^"'{]*$|^#(?!.*(?:\{|"{3}|'{3}))""")
+_ENDS_A_VALUE = re.compile(r"[,)\]}[.#;:\\]|$|(?:if|else|or|and|for)\b")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
 _NEAR = 200  # bytes on either side of a word
@@ -41,30 +43,33 @@ def question[Q: Callable[..., Any]](function: Q) -> Q:
 
 def declares(before: str) -> bool:
     """Whether the text before a name shows that it is being defined or imported."""
-    return before in ("def ", "async def ", "class ") or before.startswith(
-        ("from ", "import ", "lazy from ", "lazy import ")
-    )
+    is_imported = before.startswith(("from ", "import ", "lazy from ", "lazy import ")) and ";" not in before
+    return is_imported or before in ("def ", "async def ", "class ")
 
 
-def occurrences(summary: Summary, word: str, prefix: str = "") -> list[tuple[int, str, str]]:
-    """The fields of a `Hit` for each use of a word, straight after `prefix`, outside a docstring or comment."""
-    data, sought = summary.data, (prefix + word).encode()
+def occurrences(summary: Summary, word: str, only_attributes: bool = False) -> list[tuple[int, str, str]]:
+    """The fields of a `Hit` for each use of a word outside a docstring or comment.
+
+    An attribute's `before` ends in a dot, even if that is on an earlier line.
+    """
+    data, sought = summary.data, word.encode()
     at = data.find(sought) if word in summary.words else -1
     found: list[tuple[int, str, str]] = []
     if at < 0:
         return found
     ends, docstrings = summary.line_ends, summary.docstrings
     while at >= 0:
-        at, after = at + len(prefix), at + len(sought)
+        after = at + len(sought)
         if data[at - 1 : at] not in _IN_WORDS and data[after : after + 1] not in _IN_WORDS:
-            line = bisect_right(ends, at)
+            ahead = data[at - _NEAR if at > _NEAR else 0 : at]
+            follows_a_dot = ahead.rstrip(b" \t\n\\").endswith(b".")
+            line = bisect_right(ends, at) if follows_a_dot or not only_attributes else 0
             index = bisect_right(docstrings, (line + 1,)) - 1
-            if index < 0 or docstrings[index][1] < line:
-                before = data[max(ends[line - 1], at - _NEAR) : at].lstrip().decode(errors="replace")
-                if "#" not in before or not _COMMENT.match(before):
-                    found.append(
-                        (line, before, data[after : min(ends[line] - 1, after + _NEAR)].decode(errors="replace"))
-                    )
+            if line and (index < 0 or docstrings[index][1] < line):
+                before = ahead.rpartition(b"\n")[2].lstrip().decode(errors="replace")
+                if "#" not in before or not _COMMENT.search(before):
+                    rest = data[after : min(ends[line] - 1, after + _NEAR)].decode(errors="replace")
+                    found.append((line, (before.rstrip() or ".") if follows_a_dot else before, rest))
         at = data.find(sought, after)
     return found
 
@@ -98,39 +103,35 @@ def uses(summary: Summary, name: str) -> Hits:
 @question
 def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
     """The lines that may use a name, judged by their text alone."""
-    imported = _imported_names(summary) if kind == "imported" else None
-    is_visible = kind != "attribute" and (imported is None or name in imported or "*" in imported)
-    found = []
-    for line, before, after in occurrences(summary, name, "" if is_visible else "."):
-        if before.endswith("."):
-            owners = before[len(before.rstrip(_WORD_CHARACTERS + ".")) : -1].split(".")
-            is_library = owners[-1] in sys.stdlib_module_names and (owners[-1], ()) in summary.imports
-            plausible = not is_library and (imported is None or not imported.isdisjoint(owners))
-        else:
-            plausible = not declares(before)
-        if plausible and _is_use(before, after, kind):
-            found.append(Hit(line))
-    return found
+    is_visible = kind != "attribute" and (kind != "imported" or _may_import(summary, name))
+    return [
+        Hit(line)
+        for line, before, after in occurrences(summary, name, only_attributes=not is_visible)
+        if not declares(before) and is_use(before, after, kind) and not _is_of_a_standard_module(summary, before)
+    ]
 
 
-def _imported_names(summary: Summary) -> set[str] | None:
-    """None if they may be any."""
-    if "import_module" in summary.words:
-        return None
-    found = {part for name, taken in summary.imports for part in taken or name.split(".")}
-    return found.union(new for _, new in summary.renames)
+def _may_import(summary: Summary, name: str) -> bool:
+    is_taken = any(name in taken or "*" in taken for _, taken in summary.imports)
+    return is_taken or any(new == name for _, new in summary.renames)
 
 
-def _is_use(before: str, after: str, kind: Kind) -> bool:
+def _is_of_a_standard_module(summary: Summary, before: str) -> bool:
+    owner = before[len(before.rstrip(_WORD_CHARACTERS + ".")) : -1]
+    return owner in sys.stdlib_module_names and (owner, ()) in summary.imports
+
+
+def is_use(before: str, after: str, kind: Kind = "any") -> bool:
     """Whether a word stands in code as something that is called, passed or stored, as against in prose."""
+    after = after.lstrip()
     if after[:1] == "(" or kind == "called":
         return after[:1] == "("
     if before.startswith("@"):
         return True
     if kind == "type":
         return not before.endswith(("-> ", "List[", "list["))
-    in_text = before.count('"') % 2 and "{" not in before
-    return not in_text and (after[:1] in ",)]}[." or after.startswith((" if ", " else ", " or ", " for ", "  #")))
+    in_text = before.count('"') % 2 and after.count('"') % 2 and "{" not in before
+    return not in_text and bool(_ENDS_A_VALUE.match(after))
 
 
 @question
@@ -176,13 +177,18 @@ def renames(summary: Summary, name: str) -> tuple[str, ...]:
 
 
 @question
+def imports(summary: Summary) -> Imports:
+    return summary.imports
+
+
+@question
 def packages(summary: Summary) -> frozenset[str]:
     """The first names of the absolute imports, outside the standard library."""
     return frozenset(name.partition(".")[0] for name, _ in summary.imports) - sys.stdlib_module_names - {""}
 
 
 @question
-def imports_from(summary: Summary, package: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+def imports_from(summary: Summary, package: str) -> Imports:
     return tuple(each for each in summary.imports if each[0].partition(".")[0] == package)
 
 

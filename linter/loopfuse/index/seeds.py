@@ -3,36 +3,32 @@
 import builtins
 import fnmatch
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
-from loopfuse.catalog import models, python
-from loopfuse.index.questions import Hit, Hits, declares, has_text, matches, occurrences, question
+from loopfuse.catalog import models, names, python
+from loopfuse.index.questions import Hit, Hits, declares, has_text, is_use, matches, occurrences, question
 from loopfuse.index.summary import Summary
 
 _UNRELATED = re.compile(r"(\b(subprocess|asyncio|uvicorn|os|re|json|ast|sys|pytest)|^@\w*(app|router|api|bp))\.$")
 # Names so common that they are read only after one of these.
 _ONLY_AFTER = {
-    "get": (
-        "batches.",
-        "jobs.",
-        "embed_jobs.",
-        "runs.",
-        "interactions.",
-        "tunings.",
-        "operations.",
-        "generations.",
-        "files.",
-        "predictions.",
-        "trainings.",
+    "get": names(
+        "batches jobs embed_jobs runs interactions tunings operations generations files predictions trainings"
     ),
-    "list": ("vector_stores.", "files."),
-    "append": ("conversations.",),
-    "start": ("conversations.",),
+    "list": names("vector_stores files"),
+    "append": names("conversations"),
+    "start": names("conversations"),
 }
 _CALL = re.compile(r"(\bself\.|\.|\b)(\w+)(?:\[[^][]*\])?\(")
+_PLAIN_COMMENT = re.compile(r"""^\s*#.*|#[^"']*$""")
 _NO_VARIABLES = frozenset(vars(builtins))
-_HTTP_CLIENTS = ("requests.", "httpx.", "session.", "client.")
+_HTTP_CLIENTS = ("requests", "httpx", "http", "session", "client")
+_CLIENT_WORD = re.compile(rf"({'|'.join(_HTTP_CLIENTS)})\b")
+_HTTP_MAKERS = names("Session Client AsyncClient ClientSession")
+_ASSIGNED = re.compile(r"(\w+)\s*(?::[^=]*)?=(?!=)")
+_OWNER = re.compile(r"(\w+)\s*\.$")
+_BOUND = re.compile(r"\bas\s+(\w+)")
 
 
 @question
@@ -58,16 +54,22 @@ def _libraries() -> list[tuple[re.Pattern[str], list[str]]]:
 
 
 @question
-def seeds(summary: Summary, names: frozenset[str], model_calls: tuple[str, ...]) -> Hits:
+def renamed(summary: Summary, known: frozenset[str]) -> frozenset[str]:
+    """What a file imports some names as, which other files may then import from it."""
+    return frozenset(new for old, new in summary.renames if old in known)
+
+
+@question
+def seeds(summary: Summary, requests: frozenset[str], model_calls: tuple[str, ...]) -> Hits:
     """Each hit has the request's name as its `after`."""
-    found = summary.words & names
+    found = summary.words & requests
     for pattern in model_calls:
         found |= set(fnmatch.filter(summary.words, pattern.rpartition(".")[2]))
-    renamed = [new for old, new in summary.renames if old in found]
-    imported = {name for _, taken in summary.imports for name in taken}.union(renamed)
+    aliases = renamed(summary, found)
+    imported = {name for _, taken in summary.imports for name in taken}.union(aliases)
     return [
         Hit(line, after=name)
-        for name in [*sorted(found), *renamed]
+        for name in sorted(found | aliases)
         for line in _lines(summary, name, name in imported or "*" in imported)
     ]
 
@@ -83,38 +85,63 @@ def indirect_calls(summary: Summary) -> Hits:
     found = (
         Hit(line, owner, name)
         for line, text in lines.items()
-        for owner, name in _CALL.findall(text.partition("# ")[0])
+        for owner, name in _CALL.findall(text if "{" in text else _PLAIN_COMMENT.sub("", text))
         if name not in (python.COMMON_METHODS if owner else known) and not name[0].isupper()
     )
     return list(dict.fromkeys(found))
 
 
-def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
-    owners = _ONLY_AFTER.get(name, ())
-    if name == "get" and _may_poll_over_http(summary):
-        owners += _HTTP_CLIENTS
-    elif owners and not any(
-        owner[:-1] in summary.words and (owner + name).encode() in summary.data for owner in owners
-    ):
-        return
-    may_be_bare = is_imported or name in models.CALLABLE_MODELS
-    for line, before, after in occurrences(summary, name, "" if may_be_bare and not owners else "."):
-        if before.endswith("."):
-            plausible = before.endswith(owners) if owners else not _UNRELATED.search(before[-30:])
-            if plausible and after[:1] in "(,)":
-                yield line
-        elif (
-            not owners
-            and not declares(before)
-            and ((is_imported and after[:1] in "(,)") or (after[:1] == "(" and name in models.CALLABLE_MODELS))
-        ):
-            yield line
-
-
-def _may_poll_over_http(summary: Summary) -> bool:
+@question
+def http_gets(summary: Summary) -> Hits:
+    """The lines that may ask over HTTP for the status of something."""
     known = summary.words
-    if known.isdisjoint(("requests", "httpx", "aiohttp", "session")) or known.isdisjoint(("status", "state", "done")):
-        return False
-    hints = models.MODEL_HOSTS, models.JOB_URLS, models.JOB_REQUEST
-    gets = has_text(summary, *(f"{client}get" for client in _HTTP_CLIENTS))
-    return gets and any(matches(summary, hint) for hint in hints)
+    if "get" not in known or not any(map(summary.data.__contains__, (b"status", b"state", b"done"))):
+        return []
+    if not _CLIENT_WORD.search(summary.vocabulary.lower()):
+        return []
+    holders = _other_names(summary, known & _HTTP_MAKERS)
+    holders.update(new for old, new in summary.renames if old.lower().endswith(_HTTP_CLIENTS))
+    is_bare = any("get" in taken and module in _HTTP_CLIENTS for module, taken in summary.imports)
+    return [
+        Hit(line)
+        for line, before, after in occurrences(summary, "get", only_attributes=not is_bare)
+        if is_use(before, after)
+        and (not (owner := _owner(before)) or owner in holders or owner.lower().endswith(_HTTP_CLIENTS))
+    ]
+
+
+@question
+def speaks_of_jobs(summary: Summary) -> bool:
+    """Whether a file has a provider's address, or submits a prompt as a job."""
+    may_submit = summary.words >= {"prompt", "post"} and matches(summary, models.JOB_REQUEST)
+    return may_submit or matches(summary, models.MODEL_HOSTS) or matches(summary, models.JOB_URLS)
+
+
+def _owner(before: str) -> str:
+    """The name before an attribute; empty if that is on an earlier line, or this is no attribute."""
+    found = _OWNER.search(before[-60:])
+    return found[1] if found else "" if before == "." or not before.endswith(".") else "?"
+
+
+def _other_names(summary: Summary, words: Iterable[str], only_attributes: bool = False) -> set[str]:
+    """The names that are bound on the lines with some words."""
+    hits = (hit for word in words for hit in occurrences(summary, word, only_attributes))
+    return {name for _, before, after in hits for name in (*_ASSIGNED.findall(before)[:1], *_BOUND.findall(after))}
+
+
+def _lines(summary: Summary, name: str, is_imported: bool) -> Iterator[int]:
+    owners: set[str] = set()
+    if name in _ONLY_AFTER:
+        present = _ONLY_AFTER[name] & summary.words
+        owners = {owner for owner in present if has_text(summary, f".{owner}", f"{owner}.{name}")}
+        if not owners:
+            return
+        owners |= {"", *_other_names(summary, owners, only_attributes=True)}
+    may_be_bare = not owners and (is_imported or name in models.CALLABLE_MODELS)
+    for line, before, after in occurrences(summary, name, only_attributes=not may_be_bare):
+        if before.endswith("."):
+            plausible = _owner(before) in owners if owners else not _UNRELATED.search(before[-30:])
+        else:
+            plausible = not declares(before) and (is_imported or is_use(before, after, "called"))
+        if plausible and is_use(before, after) and after[:1] not in (".", "["):
+            yield line

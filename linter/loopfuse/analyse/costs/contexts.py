@@ -9,7 +9,7 @@ from loopfuse.analyse.costs.sizes import size
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import arguments, keyword, variables, walk
+from loopfuse.analyse.syntax import arguments, keyword, variables, walk, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.values import UNKNOWN, Value, Values, union
 from loopfuse.catalog import attempts
@@ -143,7 +143,7 @@ class Contexts:
         if (
             recurs
             or function.contents.loops
-            or " for " in function.text
+            or "for" in words(function.text)
             or function.module.ask(questions.has_word, "_loopfuse")
         ):
             tests = recurs or any(isinstance(loop, ast.While) for loop in function.contents.loops)

@@ -159,7 +159,7 @@ class Requests:
                 (each, line)
                 for each in modules
                 for line, _, after in each.ask(questions.lines_with, "max_retries")
-                if after[:1] == "="
+                if after.lstrip()[:1] == "="
             )
             calls = dict.fromkeys(found for module, line in lines for found in codebase.calls_on_line(module, line))
             self._most_retries[package] = [

@@ -131,7 +131,7 @@ def _variable(node: ast.Name | ast.Attribute, reader: Reader, hops: int) -> int 
 
 def _may_grow(name: str, home: Scope, reader: Reader) -> bool:
     is_local = home.is_function and name in home.contents.bindings
-    texts = [home.text] if is_local else [each.scope.text for each in reader.inference.codebase.containing(name)]
+    texts = [home.code] if is_local else [each.scope.text for each in reader.inference.codebase.containing(name)]
     if any(_grows(name, text) for text in texts):
         return True
     for call in home.contents.calls:
@@ -139,7 +139,7 @@ def _may_grow(name: str, home: Scope, reader: Reader) -> bool:
             for callee in reader.inference.callees(call, home).functions:
                 caller, function = Caller(call, home, callee.bound), callee.scope
                 given = ((each, caller.argument(function, each)) for each in function.contents.bindings)
-                if any(value and variable(value) == name and _grows(each, function.text) for each, value in given):
+                if any(value and variable(value) == name and _grows(each, function.code) for each, value in given):
                     return True
     return False
 

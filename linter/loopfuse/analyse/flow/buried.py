@@ -16,16 +16,16 @@ _MOST_FUNCTIONS = 150
 _SPENT = vocabulary.MONEY | {"calls", "requests", "steps", "turns", "iterations"}
 
 
-def _may_hold_one(text: str) -> bool:
-    lines = (line for line in text.split("\n") if " >" in line or " <" in line) if "raise " in text else ()
-    return any(words(line) & vocabulary.LIMIT and words(line) & _SPENT for line in lines)
+def _may_hold_one(function: Scope) -> bool:
+    tests = function.contents.comparisons if "raise" in function.text else ()
+    return any(words(last_name(side)) & vocabulary.LIMIT for test in tests for side in (test.left, *test.comparators))
 
 
 def buried_limit(analysis: Termination, callees: Callees, defaults: Defaults) -> Doubt | None:
     drawn = {node.frame.scope for node in analysis.graph.nodes}
     targets = [target for node in analysis.whole.having("request") if node.link for target in node.link.targets]
     for function in list(callees.closure(targets, _DEEPEST))[:_MOST_FUNCTIONS]:
-        if function not in drawn and _may_hold_one(function.text) and (test := _raising_limit(function, defaults)):
+        if function not in drawn and _may_hold_one(function) and (test := _raising_limit(function, defaults)):
             reason = f"`{source(test, 50)}` may end it, but lies too far down the calls to be followed."
             return Doubt(reason, function.note(test, "may be a limit"))
     return None

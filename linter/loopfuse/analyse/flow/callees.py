@@ -1,14 +1,9 @@
-"""Chooses the callees that are worth drawing into a cycle's graph: those that may count, check or wait for it.
-
-The choice goes by a function's text, so that most are never parsed. A wrong 'yes' only costs time.
-"""
+"""Chooses the callees that are worth drawing into a cycle's graph: those that may count, check or wait for it."""
 
 import ast
-import re
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
 
+from loopfuse.analyse.flow import roles
 from loopfuse.analyse.flow.graph import Node
 from loopfuse.analyse.flow.regions import reachable
 from loopfuse.analyse.reach import Reach
@@ -17,61 +12,17 @@ from loopfuse.analyse.syntax import last_name, unwrapped, variables, walk, words
 from loopfuse.catalog import vocabulary
 
 _DEEPEST = 4
-_TINY = 5
-_SMALL = 25
-_LONGEST = 400
+_SMALL = 14  # statements
+_LONGEST = 200
 MOST_OVERRIDES = 8
-_UPDATED = re.compile(
-    r"""[.\['"](\w+)['"\]]* (?:[-+*]= |= [^\n=]*\b\1\b[^\n=]* [-+] )|\.(\w+)\.(?:append|pop|popleft)\("""
-)
-_ASSIGNED = re.compile(r"""[.\['"](\w+)['"\]]* [-+]?= """)
-_COMPARISON = re.compile(
-    r"^[ \t]*(?:if|elif|while|return|assert|or|and|\w+ =) [^\n]*(?: [<>]=? | [=!]= [\w.]*(?i:max|limit))[^\n]*", re.M
-)
-_CLOCK = re.compile(r"time\(\)|monotonic\(\)|perf_counter\(\)|now\(|elapsed")
-_WAITS = re.compile(
-    r"input\(|\.ask\w*\(|\.(?:prompt|confirm)\w*\(|\.(?:get|recv|receive\w*|readline|accept)\(\)|"
-    r"(?:queue|inbox)\.get\(|\binterrupt\(|nonlocal |global "
-)
-_CALLED = re.compile(r"\b(\w+)\(")
-_OWN_CALL = re.compile(r"self\.(\w+)\(")
-_SETS_ANY = ("setattr(", "super(", ".clear(")
-_NAME = re.compile(r"\w+")
-_STEPS = frozenset({"step", "steps", "turn", "turns", "iteration", "iterations", "round", "rounds", "calls"})
-_COUNTS = vocabulary.LIMIT | vocabulary.COUNTER | vocabulary.MONEY | vocabulary.TOKENS
-
-
-class _Traits(NamedTuple):
-    updated: frozenset[str]  # the attributes and keys that it counts with
-    assigned: frozenset[str]
-    compared: frozenset[str]  # the names in its comparisons
-    matters: bool  # it waits, or watches the clock, whatever else is drawn
-    checks: bool  # it tests a count that it is given, sleeps or exits
-    limits_steps: bool  # it compares a count of steps with a limit, wherever that count is kept
-
-
-@lru_cache(maxsize=4096)
-def _traits(text: str) -> _Traits:
-    # The patterns are slow, so each sees only the lines that it could match.
-    every = text.split("\n")
-    lines = _COMPARISON.findall("\n".join(line for line in every if " <" in line or " >" in line or "= " in line))
-    stores = "\n".join(line for line in every if "= " in line or ".append(" in line or ".pop" in line)
-    calls = "\n".join(line for line in every if "(" in line or "global " in line or "nonlocal " in line)
-    is_a_check = bool(lines) and "raise " in text and text.count("\n") <= _TINY
-    return _Traits(
-        frozenset(name for found in _UPDATED.findall(stores) for name in found if name),
-        frozenset(_ASSIGNED.findall(stores)),
-        frozenset(name for line in lines for name in _NAME.findall(line)),
-        bool(_WAITS.search(calls)) or any(_CLOCK.search(line) for line in lines),
-        any(words(line) & _COUNTS for line in lines) or is_a_check or "sleep(" in text or "exit(" in text,
-        any(words(line) & vocabulary.LIMIT and words(line) & _STEPS for line in lines if "while " not in line),
-    )
+_SETS_ANY = ("setattr", "super", "clear")
 
 
 class Callees:
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
         self.inference = reach.inference
+        self._shared = reach.codebase.shared
         self._assigned: dict[tuple[Scope, ...], frozenset[str] | None] = {}
         self._below: dict[Scope, list[Scope]] = {}
 
@@ -87,27 +38,20 @@ class Callees:
             # A class that has the method itself is judged as it stands, not mixed with its subclasses.
             is_own = found[0].owner in self.inference.ancestors(scope.owner) and not found[0].is_abstract
             found = found[:1] if is_own else found
-        if len(found) > MOST_OVERRIDES + 1 or any(each.last_line - each.first_line > _LONGEST for each in found):
+        if len(found) > MOST_OVERRIDES + 1 or not all(each.is_at_most(_LONGEST) for each in found):
             return []
         return [each for each in found if len(found) == 1 or not each.is_abstract]
 
     def below(self, function: Scope) -> list[Scope]:
         """The callees through which a limit is commonly kept: the way to the model, own methods, and bookkeeping."""
         if function not in self._below:
-            reaches = self.reach.reaches(function)
-            called = " ".join(_CALLED.findall(function.text.partition(":\n")[2])) if not reaches else ""
-            calls = (
-                function.contents.calls
-                if reaches or words(called) & vocabulary.BOOKKEEPING or function.text.count("def ") > 1
-                else ()
-            )
             self._below[function] = [
                 callee
-                for call in calls
+                for call in function.contents.calls
                 if self.reach.link(call, function)
                 or words(last_name(call.func)) & vocabulary.BOOKKEEPING
                 or any(inner.name == last_name(call.func) for inner in function.contents.nested.values())
-                or (reaches and last_name(getattr(call.func, "value", call)) == function.receiver)
+                or last_name(getattr(call.func, "value", call)) == function.receiver
                 for callee in self.of(call, function)
             ]
         return self._below[function]
@@ -143,16 +87,18 @@ class Callees:
             )
             wanted.update(callee for call in returned for callee in self.of(call, predicate) if is_small(callee))
         for predicate in wanted:
-            tested.update(re.findall(r"\.(\w+)", predicate.text))
+            tested.update(part.attr for part in walk(predicate.node) if type(part) is ast.Attribute)
         callers = self.closure(callee for callees in direct.values() for callee in callees)
-        traits = {function: _traits(function.text) for function in callers}
+        changes = {function: self._shared(roles.changes, function) for function in callers}
+        parts = {function: self._shared(roles.role, function) for function in callers}
         updated = {node.key.rpartition(".")[2] for node in nodes if node.kind == "write" and node.change != "set"}
-        updated.update(*(each.updated for each in traits.values()))
-        counters = updated & tested.union(*(each.compared for each in traits.values()))
+        updated.update(*(each.updated for each in changes.values()))
+        counters = updated & tested.union(*(each.compared for each in parts.values()))
         near = {callee for callees in direct.values() for callee in callees}
-        for function, found in traits.items():
-            keeps_count = found.compared & counters or (found.updated | found.assigned) & counters
-            sets_flag = found.assigned & tested and (function in near or not near.isdisjoint(callers[function]))
+        for function, found in parts.items():
+            changed = changes[function]
+            keeps_count = found.compared & counters or (changed.updated | changed.assigned) & counters
+            sets_flag = changed.assigned & tested and (function in near or not near.isdisjoint(callers[function]))
             is_check = function in near and not self.reach.reaches(function) and found.checks
             if found.matters or (found.limits_steps and function in near) or keeps_count or sets_flag or is_check:
                 wanted.add(function)
@@ -167,10 +113,13 @@ class Callees:
     def _assigned_by(self, methods: list[Scope]) -> frozenset[str] | None:
         found: frozenset[str] = frozenset()
         for method in methods:
-            if len(methods) > MOST_OVERRIDES or any(map(method.text.__contains__, _SETS_ANY)):
+            if len(methods) > MOST_OVERRIDES:
                 return None
-            found |= _traits(method.text).assigned | _traits(method.text).updated
-            names = _OWN_CALL.findall(method.text)
+            calls = [call.func for call in roles.calls_in(method)]
+            if any(last_name(call) in _SETS_ANY for call in calls):
+                return None
+            found = found.union(*self._shared(roles.changes, method))
+            names = [call.attr for call in calls if type(call) is ast.Attribute and last_name(call.value) == "self"]
             for owner in self.inference.ancestors(method.owner) if method.owner and names else ():
                 called = (b.defined for name in names for b in owner.contents.bindings.get(name, ()))
                 methods += [each for each in dict.fromkeys(called) if each and each not in methods]
@@ -178,4 +127,4 @@ class Callees:
 
 
 def is_small(function: Scope) -> bool:
-    return function.last_line - function.first_line <= _SMALL
+    return function.is_at_most(_SMALL)

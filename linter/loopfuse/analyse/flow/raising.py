@@ -67,6 +67,6 @@ class Raising:
         """The exceptions that some functions raise themselves."""
         for function in functions:
             if function not in self._raised:
-                raises = function.contents.raises if "raise " in function.text else ()
+                raises = function.contents.raises if "raise" in function.text else ()
                 self._raised[function] = [self.lineage(each.exc, function) for each in raises if each.exc]
         return list(dict.fromkeys(lineage for function in functions for lineage in self._raised[function]))

@@ -1,14 +1,12 @@
 """The nodes that may be a limit although the analysis could not follow them, and those that ask for outside work."""
 
 import ast
-import re
 
 from loopfuse.analyse.flow.graph import Frame, Node, plain, prefixes
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.syntax import contains, last_name, source, spelling, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
-from loopfuse.index import questions
 
 _ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _COUNTS = vocabulary.COUNTER | vocabulary.MONEY | {"total", "used", "budget"}
@@ -253,8 +251,10 @@ class Suspects:
 def _is_set_by_a_timer(test: Node) -> bool:
     match test.syntax:
         case ast.Call(func=ast.Attribute(value=event, attr="is_set")):
-            timer = rf"(Timer|call_later|call_at)\(.*\b{re.escape(last_name(event))}\.set\b"
-            return test.frame.scope.module.ask(questions.matches, timer)
+            codebase, module = test.frame.reader.inference.codebase, test.frame.scope.module
+            timers = (call for name in ("Timer", "call_later", "call_at") for call, _ in codebase.uses(name, module))
+            setters = (part for call in timers for part in ast.walk(call) if getattr(part, "attr", "") == "set")
+            return any(last_name(getattr(each, "value", each)) == last_name(event) for each in setters)
     return False
 
 

@@ -178,7 +178,7 @@ class Origins:
                 case _:
                     found.append(Expr(node, scope))
             if isinstance(node, ast.List) and hops:
-                changes = self._changes(Expr(node, scope), r"\.(append|extend|insert)\(| \+=")
+                changes = self._changes(Expr(node, scope), r"\.(append|extend|insert)\(|\s*\+=")
                 found += [added for where, line in changes for added in self._growth(where, line, hops)]
         return list(dict.fromkeys(found))
 
@@ -194,7 +194,7 @@ class Origins:
 
     def is_extended(self, table: Expr) -> bool:
         """Whether a dict gets entries later whose keys are not written out."""
-        return any(self._changes(table, r"""\[[^"'].*\] *=[^=]|\.update\((\*\*|[\w.]+[)(\[])| \|= \w"""))
+        return any(self._changes(table, r"""\[[^"'].*\] *=[^=]|\.update\((\*\*|[\w.]+[)(\[])|\s*\|=\s*\w"""))
 
     def _growth(self, scope: Scope, line: int, hops: int) -> Iterator[Expr]:
         for table in (scope.contents.bindings, scope.contents.attributes):

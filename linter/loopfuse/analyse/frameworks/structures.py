@@ -97,7 +97,7 @@ class Structure:
             return replace(blank, verdict="bounded", reason="No cycle was found in the graph.", passes=1)
         for use in self.sites.calls_on(site, "add_edge"):
             for condition in self.options.given(use.call, "condition", 2).values:
-                if any(re.search(_COMPARES, f.scope.text) for f in self.origins.project_functions(*condition)):
+                if any(re.search(_COMPARES, f.scope.code) for f in self.origins.project_functions(*condition)):
                     return self._doubt(blank, condition) if self.framework.default is None else None
         return None
 
@@ -144,7 +144,7 @@ class Structure:
             parts = arguments(node) if isinstance(node, ast.Call) and not found else []
             found += [f.scope for part in parts for f in self.inference.infer(part, scope) if isinstance(f, Function)]
         stops = f"{STOPS}|should_terminate"
-        return any(re.search(stops, each.text) and re.search(_COMPARES, each.text) for each in found)
+        return any(re.search(stops, each.code) and re.search(_COMPARES, each.code) for each in found)
 
     @staticmethod
     def _doubt(cycle: Cycle, written: Expr) -> Cycle:

@@ -236,7 +236,7 @@ class Budgets:
 
 def _used_with(method: Scope, user: Scope) -> Iterator[Scope]:
     """The other methods and properties of a meter's class that a function tests."""
-    tested = re.findall(r"\.(\w+)", " ".join(re.findall(r"\b(?:if|while) .*", user.text)))
+    tested = re.findall(r"\.(\w+)", " ".join(re.findall(r"\b(?:if|while) .*", user.code)))
     members = method.owner.contents.bindings if method.owner and method.owner is not user.owner else {}
     return (each.defined for name in tested for each in members.get(name, ()) if each.defined)
 

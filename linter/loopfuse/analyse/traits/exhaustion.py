@@ -230,7 +230,7 @@ class _Ending:
         following = self.exits.following
         said = texts(following)
         if not following or (len(following) == 1 and _is_bare_return(following[0])):
-            return bool(words(self.site.text) & {"tool", "tools", "action", "function"})
+            return bool(words(self.site.code) & {"tool", "tools", "action", "function"})
         work = {node.key for node in self.writes if node.change == "set" and self.site.taint.holds(node.key)}
         work -= {node.key for node in self.writes if node.change == "grow"}
         if isinstance(following[-1], ast.Return):

@@ -152,7 +152,9 @@ class Exits:
 
     def _quoted(self, code: str) -> str:
         """`ast.unparse` prefers single quotes, and most code does not."""
-        is_safe = '"' not in code and "\\" not in code and '"' in self.site.text
+        loop = self.site.loop
+        written = self.site.scope.module.text_of(loop.lineno, loop.end_lineno or loop.lineno)
+        is_safe = '"' not in code and "\\" not in code and '"' in written
         return code.replace("'", '"') if is_safe else code
 
     def _has_effect(self, test: ast.expr) -> bool:

@@ -45,7 +45,7 @@ class Finder:
         site = self._site(cycle) if cycle.shape == "loop" else None
         for guard in site.own_guards if site else ():
             given = {each.arg for each in getattr(guard, "keywords", ())}
-            is_stepped = "steps" in given or bool(site and re.search(r"\bfuse\w*\.a?step\(", site.text))
+            is_stepped = "steps" in given or bool(site and re.search(r"\bfuse\w*\.a?step\(", site.code))
             if last_name(guard) != "guard" or "remaining" in given or (is_stepped and not as_retry):
                 return True
         return False

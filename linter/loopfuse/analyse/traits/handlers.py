@@ -117,7 +117,7 @@ class Retrying:
         for node in self.between:
             if node.kind == "call" and isinstance(node.syntax, ast.Call):
                 helpers = self.tools.inference.callees(node.syntax, self.scope).functions[:4]
-                yield node.syntax, "\n".join(helper.scope.text for helper in helpers)
+                yield node.syntax, "\n".join(helper.scope.code for helper in helpers)
 
     @cached_property
     def changes_request(self) -> bool:
@@ -211,6 +211,6 @@ class Retrying:
     def is_whole_pass(self) -> bool:
         """Whether the loop goes round only on a failure, and makes one request an attempt."""
         inner = any(isinstance(part, LOOPS) and contains(part, self.link.call) for part in parts(self.site.loop.body))
-        is_named = bool(words(self.site.text.partition("\n")[0]) & failures.RETRYING)
+        is_named = bool(words(self.site.code.partition("\n")[0]) & failures.RETRYING)
         is_plain = any(not way.tests for way in self.exits.answered) or self.site.cycle.repeats == "retry"
         return not inner and len(self.site.links) == 1 and (is_named or is_plain)

@@ -19,10 +19,12 @@ from loopfuse.model.places import Note
 
 _DEEPEST = 3
 _MOST_OVERRIDES = 3
-_LONGEST_CALLEE = 150
+_LONGEST_CALLEE = 70  # statements
 _NAMED = f"(?:{'|'.join(sorted(spending.TRANSCRIPT))})"
 _HELPER = re.compile(f"{_NAMED}|add|append|message|record|remember|tool")
 _KEEPS = re.compile(rf"{_NAMED}\w*['\"\]]*(\.(append|extend|add\w*)\(| \+= )|previous_\w+_id|\.send_message")
+_MAY_CUT = "|".join([r"\[\s*-|:\s*-", *sorted(spending.TRIMS)])  # these spare putting a function into its standard form
+_MAY_KEEP = r"append|extend|add|\+=|previous_|send_message"
 _CUTS = re.compile(rf"{_NAMED}\w*\[(-\w[\w.]*:|1:-)|({'|'.join(sorted(spending.TRIMS))})\w*_{_NAMED}\w*\(")
 
 
@@ -35,9 +37,9 @@ def growing_history(site: Site) -> History | None:
     """Drawing callees is dear, so it is done only where the loop's own statements settle nothing."""
     if found := _history_in(site, site.graph):
         ways = [step.scope for link in found.senders for step in site.tools.reach.way_down(link)[1:]]
-        return None if any(_CUTS.search(scope.text) for scope in ways) else found
+        return None if any(scope.matches(_MAY_CUT) and _CUTS.search(scope.code) for scope in ways) else found
     callees = _near_callees(site)
-    if not any(_KEEPS.search(text) for text in (site.text, *(each.text for each in callees))):
+    if not (_KEEPS.search(site.code) or any(map(_keeps, callees))):
         return None
     return _history_in(site, site.graph_with(callees)) if callees else None
 
@@ -69,8 +71,8 @@ def _near_callees(site: Site) -> set[Scope]:
             is_helper = tools.codebase.is_function(name) and _HELPER.search(name)
             if link or is_helper:
                 for each in tools.callees.of(call, scope)[:_MOST_OVERRIDES]:
-                    is_short = each.last_line - each.first_line <= _LONGEST_CALLEE
-                    if is_short and ((link and not depth) or _KEEPS.search(each.text) or _builds(each)):
+                    is_short = each.is_at_most(_LONGEST_CALLEE)
+                    if is_short and ((link and not depth) or _keeps(each) or _builds(each)):
                         callees.append(each)
         fresh = [each for each in dict.fromkeys(callees) if each not in found]
         found.update(fresh)
@@ -78,9 +80,13 @@ def _near_callees(site: Site) -> set[Scope]:
     return found
 
 
+def _keeps(function: Scope) -> bool:
+    return function.matches(_MAY_KEEP) and bool(_KEEPS.search(function.code))
+
+
 def _builds(function: Scope) -> bool:
     """Whether a small function may read, or add to, a transcript that its object keeps."""
-    return is_small(function) and bool(re.search(rf"self\._?\w*{_NAMED}|self\.\w+\.append", function.text))
+    return is_small(function) and bool(re.search(rf"self\._?\w*{_NAMED}|self\.\w+\.append", function.code))
 
 
 def _sends_arguments(node: Node, link: Link) -> bool:

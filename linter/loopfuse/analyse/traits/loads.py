@@ -99,7 +99,7 @@ def side_effect(site: Site) -> Note | None:
         for call in scope.contents.calls:
             if contains(node, call) and re.match(spending.SIDE_EFFECT_METHODS, last_name(call.func)):
                 does = None if tools.reach.link(call, scope) else _effect(site, call, scope)
-                if does and not _is_checked(site.text + scope.text * (node is not site.loop)):
+                if does and not _is_checked(site.code if node is site.loop else f"{site.code}\n{scope.code}"):
                     return scope.note(call, f"`{source(call.func, 40)}` {does}, and can do so again on each pass")
     return None
 
@@ -114,7 +114,7 @@ def _effect(site: Site, call: ast.Call, scope: Scope) -> str | None:
 
 
 def _is_checked(text: str) -> bool:
-    code = re.sub(r"#.*|([\"'])[^\"'\n]* [^\"'\n]*\1", "", text)  # prose checks nothing
+    code = re.sub(r"([\"'])[^\"'\n]* [^\"'\n]*\1", "", text)  # prose checks nothing
     remembered = set(re.findall(r"([\w.]+)(?:\.add\(|\.append\(|\[[^\n]*\] = )", code))
     looked_up = re.findall(r"\bif [^\n]*? in ([\w.]+)", code)
     return not remembered.isdisjoint(looked_up) or bool(words(code) & spending.REPEAT_CHECKS)

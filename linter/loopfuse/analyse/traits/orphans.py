@@ -159,7 +159,7 @@ class _Waiting:
                 return True
             if isinstance(part, ast.Call) and self.tools.codebase.is_function(name):
                 helpers = self.tools.inference.callees(part, self.scope).functions
-                if any(_CANCELS.search(helper.scope.text) for helper in helpers):
+                if any(_CANCELS.search(helper.scope.code) for helper in helpers):
                     return True
         return False
 

@@ -79,8 +79,9 @@ class Site:
         return repeated_links(self.tools, self.loop, self.scope)
 
     @cached_property
-    def text(self) -> str:
-        return self.scope.module.text_of(self.loop.lineno, self.loop.end_lineno or self.loop.lineno)
+    def code(self) -> str:
+        """As `Scope.code`."""
+        return ast.unparse(self.loop)
 
     @cached_property
     def is_counted(self) -> bool:

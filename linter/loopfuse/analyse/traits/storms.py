@@ -58,7 +58,7 @@ class Storms:
     def handlers(self, cycle: Cycle) -> list[Retrying]:
         if cycle not in self._handlers:
             site = self.site(cycle)
-            may_retry = "except" in site.text and site.is_counted
+            may_retry = site.is_counted and any(type(part) is ast.ExceptHandler for part in walk(site.loop))
             self._handlers[cycle] = retrying_handlers(Exits(site)) if may_retry else []
         return self._handlers[cycle]
 
@@ -84,7 +84,7 @@ class Storms:
     def _recursion(self, cycle: Cycle) -> Storm | None:
         """A function that calls itself from the handler of a failed request."""
         function = scope_at(self.tools, cycle.place)
-        if WAITS.search(function.text) or (cycle.passes or _HASTY_FROM) < _HASTY_FROM:
+        if WAITS.search(function.code) or (cycle.passes or _HASTY_FROM) < _HASTY_FROM:
             return None
         flaws = []
         for link in self.tools.reach.links.get(function, {}).values():
@@ -256,12 +256,8 @@ class Storms:
 def _on_status(site: Site) -> Storm | None:
     """A loop that posts again at once when the response's status is not the one that it wants."""
     is_short = (site.cycle.passes or _HASTY_FROM) < _HASTY_FROM
-    if (
-        not re.search(r"\.(status_code|status|ok)\b", site.text)
-        or WAITS.search(site.text)
-        or not site.is_counted
-        or is_short
-    ):
+    statuses = (part for part in walk(site.loop) if getattr(part, "attr", "") in ("status_code", "status", "ok"))
+    if is_short or not site.is_counted or not any(statuses) or WAITS.search(site.code):
         return None
     link, exits = site.links[0], Exits(site)
     if len(site.links) > 1 or not link.request or last_name(link.call) not in models.HTTP_SENDS or site.cycle.job:
@@ -343,7 +339,7 @@ def _counted(storm: Storm, site: Site) -> Storm:
         return storm
     if loop.target.id != "_":
         return replace(storm, counter=loop.target.id)
-    if "attempt" in words(site.scope.text) or "attempt" in site.scope.module.scope.contents.bindings:
+    if "attempt" in words(site.scope.code) or "attempt" in site.scope.module.scope.contents.bindings:
         return storm
     is_read = any(isinstance(part, ast.Name) and part.id == "_" for part in parts(loop.body))
     return storm if is_read else replace(storm, counter="attempt", unnamed=site.scope.place(loop.target))
