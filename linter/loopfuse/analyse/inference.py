@@ -24,6 +24,7 @@ from loopfuse.catalog.python import (
     PASS_THROUGH,
     PROPERTIES,
     SAME_COLLECTION,
+    VAGUE_TYPES,
     WRAPPER_TYPES,
 )
 from loopfuse.index.imports import submodule
@@ -234,11 +235,10 @@ class Inference:
 
     @staticmethod
     def _instances(types: Objects) -> Objects:
-        vague = ("typing", "collections.abc", "builtins.object", "builtins.type", "builtins.callable")
         return _merged(
             [Instance(found.scope)] if isinstance(found, Class) else [External(found.path + "()")]
             for found in types
-            if isinstance(found, Class) or (isinstance(found, External) and not found.path.startswith(vague))
+            if isinstance(found, Class) or (isinstance(found, External) and not found.path.startswith(VAGUE_TYPES))
         )
 
     def elements(self, owners: Objects, position: int | None = None) -> Objects:

@@ -59,3 +59,5 @@ PLAIN_CALLS = PARSERS | names(
 )
 # Calls that raise where they have no result.
 NEVER_NONE = PARSERS | names("create completion acompletion generate_content json strip model_validate_json")
+# The starts of the annotations that do not say what an object does.
+VAGUE_TYPES = ("typing", "collections.abc", "builtins.object", "builtins.type", "builtins.callable", "types.ModuleType")

@@ -27,7 +27,7 @@ _HTTP_CLIENTS = ("requests", "httpx", "http", "session", "client")
 _CLIENT_WORD = re.compile(rf"({'|'.join(_HTTP_CLIENTS)})\b")
 _HTTP_MAKERS = names("Session Client AsyncClient ClientSession")
 _ASSIGNED = re.compile(r"(\w+)\s*(?::[^=]*)?=(?!=)")
-_OWNER = re.compile(r"(\w+)\s*\.$")
+_OWNER = re.compile(r"(\w+)(?:\([^()]*\))?\s*\.$")
 _BOUND = re.compile(r"\bas\s+(\w+)")
 
 

@@ -1,5 +1,6 @@
 lazy import pkg.sub
 lazy from importlib import import_module
+lazy from types import ModuleType
 
 lazy from openai import OpenAI
 lazy from pkg.sub import Agent, ask
@@ -16,6 +17,15 @@ def through_a_package():
 def through_import_module():
     helpers = import_module("pkg.sub")
     while helpers.ask().more:  # is: unbounded
+        pass
+
+
+def backend() -> ModuleType:
+    return import_module("litellm")
+
+
+def through_a_function_that_returns_a_module(options):
+    while backend().completion(**options).more:  # is: unbounded
         pass
 
 

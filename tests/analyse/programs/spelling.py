@@ -141,6 +141,10 @@ def through_a_default(task):
         pass
 
 
+def new_session(timeout):
+    return rq.Session()
+
+
 def polls(job):
     while SESSION.get(f"{BATCHES}/{job}").json()["task_status"] != "completed":  # is: unbounded poll
         time.sleep(5)
@@ -149,6 +153,8 @@ def polls(job):
     while get(f"{BATCHES}/{job}").json()["status"] != "completed":  # is: unbounded poll
         time.sleep(5)
     while http.get(f"{BATCHES}/{job}").json()["status"] != "completed":  # is: unbounded poll
+        time.sleep(5)
+    while new_session(5).get(f"{BATCHES}/{job}").json()["status"] != "completed":  # is: unbounded poll
         time.sleep(5)
     while batch_api.get(name=job).state != "JOB_STATE_SUCCEEDED":  # is: unbounded poll
         time.sleep(5)
