@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, cast
 
 from loopfuse.analyse.arguments import deferred
-from loopfuse.analyse.scopes import Address, Binding, Module, Scope
+from loopfuse.analyse.contents import Binding
+from loopfuse.analyse.scopes import Address, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
 from loopfuse.catalog.models import REQUEST_WORDS
 from loopfuse.index import ModuleTable, Summary, questions, seeds

@@ -8,10 +8,11 @@ from collections.abc import Callable, Hashable, Iterable
 
 from loopfuse.analyse import options
 from loopfuse.analyse.arguments import Caller
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Class, External, Instance
 from loopfuse.analyse.reader import Reader
-from loopfuse.analyse.scopes import Binding, Expr, Scope
+from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import (
     keyword,
     variable,

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.callers import Callers
 from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
-from loopfuse.analyse.scopes import Binding, Expr, Module, Scope
+from loopfuse.analyse.scopes import Expr, Module, Scope
 from loopfuse.analyse.syntax import element, keyword, last_name, start, words
 from loopfuse.catalog.python import (
     COLLECTION_TYPES,

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from loopfuse.analyse.scopes import Binding
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.syntax import LOOPS, contains, end, start, variables
 from loopfuse.analyse.values import UNKNOWN, Values, truth, union
 from loopfuse.index.trees import blocks

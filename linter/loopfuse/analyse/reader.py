@@ -6,10 +6,11 @@ from typing import Any
 
 from loopfuse.analyse import options
 from loopfuse.analyse.arguments import Caller
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.folding import folded
 from loopfuse.analyse.objects import Class, External, Function, Instance, Namespace
 from loopfuse.analyse.order import Variable
-from loopfuse.analyse.scopes import Binding, Expr, Scope
+from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import (
     LOOPS,
     last_name,

@@ -8,9 +8,10 @@ from itertools import groupby
 from typing import Any
 
 from loopfuse.analyse.arguments import Caller
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.effects import Effects
 from loopfuse.analyse.objects import Function, Instance, Objects
-from loopfuse.analyse.scopes import Address, Binding, Expr, Module, Scope
+from loopfuse.analyse.scopes import Address, Expr, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
 from loopfuse.catalog.waiting import RUNNERS
 from loopfuse.index import questions, seeds

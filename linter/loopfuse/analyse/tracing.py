@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Callable
 
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Class, Instance, Namespace
-from loopfuse.analyse.scopes import Binding, Expr, Scope
+from loopfuse.analyse.scopes import Expr, Scope
 
 
 def bindings_of(inference: Inference, node: ast.expr, scope: Scope) -> list[Binding]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopfuse.analyse.codebase import Codebase
-from loopfuse.analyse.scopes import Binding, Scope
+from loopfuse.analyse.contents import Binding
+from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name, walk, words
 from loopfuse.catalog import vocabulary
 

@@ -2,8 +2,9 @@
 
 import ast
 
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.flow.graph import Frame, Graph
-from loopfuse.analyse.scopes import Binding, Expr
+from loopfuse.analyse.scopes import Expr
 from loopfuse.analyse.syntax import contains, last_name, start, variable, variables
 from loopfuse.analyse.tracing import bindings_of
 from loopfuse.analyse.values import UNKNOWN, Value, Values, union

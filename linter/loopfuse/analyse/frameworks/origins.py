@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopfuse.analyse.codebase import Codebase
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.inference import Inference
 from loopfuse.analyse.objects import Function
-from loopfuse.analyse.scopes import Binding, Expr, Scope
+from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import contains, last_name, spelling, start, walk
 from loopfuse.analyse.tracing import bindings_of, through_imports
 from loopfuse.catalog.frameworks import FLUENT
