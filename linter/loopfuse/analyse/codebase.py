@@ -6,9 +6,10 @@ from typing import Any, Literal, cast
 
 from loopfuse.analyse.arguments import deferred
 from loopfuse.analyse.contents import Binding
-from loopfuse.analyse.scopes import Address, Module, Scope
-from loopfuse.analyse.syntax import arguments, last_name
+from loopfuse.analyse.scopes import Address, Expr, Module, Scope
+from loopfuse.analyse.syntax import arguments, last_name, variable
 from loopfuse.catalog.models import REQUEST_WORDS
+from loopfuse.catalog.python import GROWS
 from loopfuse.index import ModuleTable, Summary, questions, seeds
 from loopfuse.index.imports import submodule
 from loopfuse.index.ledger import Ledger, Premise
@@ -196,6 +197,42 @@ class Codebase:
             and isinstance(binding.target.value, ast.Name)
             and any(outer.owner is owner and outer.receiver == binding.target.value.id for outer in scope.outward())
         ]
+
+    def put_into(self, holder: Binding) -> list[Expr]:
+        """What a file appends to the collection that a variable holds, or stores in it by key."""
+        return self.shared(Codebase._put_into, holder)
+
+    def _put_into(self, holder: Binding) -> list[Expr]:
+        name, home = variable(holder.target), holder.scope
+        if home.is_function and isinstance(holder.target, ast.Name):
+            scopes = [home]
+        else:
+            hits = home.module.ask(questions.fills, last_name(holder.target))
+            scopes = list(dict.fromkeys(home.module.scope.at_line(hit.line)[0] for hit in hits))
+            scopes = [each for each in scopes if not home.owner or each.owner is home.owner]
+        found = []
+        for scope in scopes:
+            stored = (
+                (each.target, each.value) for each in scope.contents.items if each.how == "assign" and not each.part
+            )
+            added = (
+                (each.func, each.args[-1])
+                for each in scope.contents.calls
+                if each.args and last_name(each.func) in GROWS
+            )
+            found += [
+                Expr(value, scope)
+                for into, value in (*stored, *added)
+                if value and variable(getattr(into, "value", into)) == name
+            ]
+        return found
+
+    def stores_to(self, attribute: ast.Attribute, module: Module) -> list[Binding]:
+        """A file's assignments to an attribute that are spelt as this one is."""
+        hits = module.ask(questions.stores, attribute.attr)
+        scopes = dict.fromkeys(module.scope.at_line(hit.line)[0] for hit in hits)
+        stores = (each for scope in scopes for each in scope.contents.attributes.get(attribute.attr, ()))
+        return [each for each in stores if variable(each.target) == variable(attribute)]
 
     def is_set_from_outside(self, name: str) -> bool:
         """Whether an attribute of this name is assigned on some object other than `self`."""

@@ -115,6 +115,8 @@ class Collector:
                 found.raises.append(node)
             case ast.AugAssign():
                 self._bind("update", node.target, node.value)
+            case ast.TypeAlias():
+                self._bind("assign", node.name, node.value)
             case ast.NamedExpr():
                 self._bind("assign", node.target, node.value)
             case ast.With() | ast.AsyncWith():
@@ -138,6 +140,8 @@ class Collector:
         defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
         for parameter, default in zip([*positional, *signature.kwonlyargs], defaults, strict=True):
             self._add(parameter.arg, Binding("parameter", self.scope, parameter, default, parameter.annotation))
+            if type(default) is ast.Lambda:  # the outline, where it belongs, has no signatures
+                self.nested[default] = self.scope.nest(default)
         for rest in filter(None, (signature.vararg, signature.kwarg)):
             self._add(rest.arg, Binding("declare", self.scope, rest))
 
@@ -175,5 +179,5 @@ class Collector:
 _RECORDED = {
     *(ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr, ast.comprehension, ast.With, ast.AsyncWith, *LOOPS),
     *(ast.ExceptHandler, ast.Return, ast.Yield, ast.YieldFrom, ast.Raise, ast.Global, ast.Nonlocal),
-    *(ast.Import, ast.ImportFrom, ast.Compare),
+    *(ast.Import, ast.ImportFrom, ast.Compare, ast.TypeAlias),
 }

@@ -14,7 +14,6 @@ from loopfuse.analyse.objects import Class, External, Instance
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Expr, Scope
 from loopfuse.analyse.syntax import (
-    keyword,
     variable,
     words,
 )
@@ -30,7 +29,7 @@ from loopfuse.analyse.values import (
     union,
 )
 from loopfuse.catalog import vocabulary
-from loopfuse.catalog.python import HUGE, PROPERTIES
+from loopfuse.catalog.python import AFTER_INIT, HUGE, PROPERTIES
 
 _DEEPEST = 40
 
@@ -48,6 +47,11 @@ def _until_undecided(name: str, sources: Iterable[Values], default: Values = ())
         if is_option and (UNKNOWN[0] in values or {True, False} <= {value.constant for value in union(*found)}):
             return [*found, UNKNOWN]
     return found
+
+
+def _finishes(method: Scope) -> bool:
+    """Whether a method runs at the end of every construction."""
+    return method.name in AFTER_INIT or bool(method.decorator_names & AFTER_INIT)
 
 
 class Defaults:
@@ -145,9 +149,13 @@ class Defaults:
             return UNKNOWN
         heirs = [] if made or isinstance(owner, Class) else inference.descendants(owner.scope)
         stores = [b for each in (*lineage, *heirs) for b in inference.codebase.attribute_stores(name, each)]
+        finishing = dict.fromkeys(b.scope for b in reversed(stores) if b.scope.owner in lineage and _finishes(b.scope))
+        stores = [binding for binding in stores if binding.scope not in finishing]
         found = _until_undecided(name, (self._stored(binding, made, lineage) for binding in reversed(stores)))
         if not any(binding.scope.name == "__init__" for binding in stores):
-            found.append(self._field(owner, made, name, bool(stores)))
+            found.append(self._field(owner, made, name, bool(stores or finishing)))
+        for method in finishing:
+            found = [self.reader(method).at_end(f"{method.receiver}.{name}", union(*found))]
         if is_shared:
             found.append(UNKNOWN)
         return union(*found) or UNKNOWN
@@ -186,7 +194,7 @@ class Defaults:
         def constructed(call: ast.expr, scope: Scope) -> Values:
             assert isinstance(call, ast.Call)
             classes = [each.scope for each in inference.infer(call.func, scope) if isinstance(each, Class)]
-            given = keyword(call, name, options.field_position(inference, owner.scope, name))
+            given = inference.given_for(call, owner.scope, name)
             return self.passed(given, scope) or declared(owner.scope if made else classes[0])
 
         calls = [made] if made else (Expr(c.call, c.scope) for c in inference.each_caller(owner.scope))

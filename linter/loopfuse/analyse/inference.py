@@ -6,31 +6,38 @@ The answer is every object that could be found, and empty when none could. State
 import ast
 import builtins
 from collections.abc import Callable, Hashable, Iterable
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
+from loopfuse.analyse.annotations import SAYS_LESS, annotated, instances, is_open, not_instances, parsed
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.callers import Callers
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.contents import Binding
-from loopfuse.analyse.objects import Class, Collection, External, Function, Instance, Namespace, Object, Objects, Super
+from loopfuse.analyse.library import library_result
+from loopfuse.analyse.objects import (
+    MOST_OBJECTS,
+    Class,
+    Collection,
+    External,
+    Function,
+    Instance,
+    Namespace,
+    Object,
+    Objects,
+    Super,
+    merged,
+)
 from loopfuse.analyse.scopes import Expr, Module, Scope
-from loopfuse.analyse.syntax import element, keyword, last_name, start, words
+from loopfuse.analyse.syntax import element, keyword, last_name, start, variable, words
 from loopfuse.catalog.python import (
-    COLLECTION_TYPES,
     COMMON_METHODS,
-    DICTS,
     GENERIC_METHODS,
-    IMPORTERS,
-    PASS_THROUGH,
     PROPERTIES,
-    SAME_COLLECTION,
-    VAGUE_TYPES,
-    WRAPPER_TYPES,
+    SHARED_STATE,
 )
 from loopfuse.index.imports import submodule
 
-_MOST_OBJECTS = 48
 _SOME_CALLERS = 12  # enough to learn a parameter's type
 _MOST_PARAMETER_HOPS = 3
 _DEEPEST = 60
@@ -41,19 +48,6 @@ class Callees(NamedTuple):
     functions: tuple[Function, ...] = ()
     externals: tuple[External, ...] = ()
     traced: bool = False  # False when nothing is known of the callee, or it was matched by a method's name alone
-
-
-def _merged(groups: Iterable[Iterable[Object]]) -> Objects:
-    found = tuple(chain.from_iterable(groups))
-    return found if len(found) < 2 else tuple(dict.fromkeys(found))[:_MOST_OBJECTS]
-
-
-def _expression(annotation: str) -> ast.expr:
-    """A tree of its own each time, since what is inferred of a node is remembered whatever its scope."""
-    try:
-        return ast.parse(f"({annotation})", mode="eval").body if annotation else ast.Constant(None)
-    except SyntaxError, ValueError:
-        return ast.Constant(None)
 
 
 def _bases(codebase: Codebase, owner: Scope) -> Objects:
@@ -121,7 +115,7 @@ class Inference:
         if len(bindings) == 1:
             return self.bound_to(bindings[0])
         if bindings:
-            return self._once(id(bindings), _merged, map(self.bound_to, bindings))
+            return self._once(id(bindings), merged, map(self.bound_to, bindings))
         if hasattr(builtins, node.id):
             return (External(f"builtins.{node.id}"),)
         starred = scope.module.scope.contents.star_imports
@@ -130,7 +124,10 @@ class Inference:
     def _infer(self, node: ast.AST, scope: Scope) -> Objects:
         match node:
             case ast.Attribute():
-                return _merged(self.attribute(owner, node.attr) for owner in self.infer(node.value, scope))
+                owners = self.infer(node.value, scope)
+                is_shared = last_name(node.value) in SHARED_STATE and all(type(owner) is External for owner in owners)
+                stored = merged(map(self.bound_to, self.codebase.stores_to(node, scope.module))) if is_shared else ()
+                return stored or merged(self.attribute(owner, node.attr) for owner in owners)
             case ast.Call():
                 return self._result(node, scope)
             case ast.Await() | ast.NamedExpr() | ast.Starred():
@@ -138,19 +135,20 @@ class Inference:
             case ast.Subscript():
                 owners = self.infer(node.value, scope)
                 generic = [found for found in owners if isinstance(found, Class) or self._is_type(found)]
-                return owners if isinstance(node.slice, ast.Slice) else _merged([generic, self.elements(owners)])
+                return owners if isinstance(node.slice, ast.Slice) else merged([generic, self.elements(owners)])
             case ast.BoolOp():
-                return _merged(self.infer(value, scope) for value in node.values)
+                return merged(self.infer(value, scope) for value in node.values)
             case ast.IfExp(body=left, orelse=right) | ast.BinOp(op=ast.BitOr() | ast.Add(), left=left, right=right):
-                return _merged([self.infer(left, scope), self.infer(right, scope)])
+                return merged([self.infer(left, scope), self.infer(right, scope)])
             case ast.List(elts=parts) | ast.Set(elts=parts) | ast.Tuple(elts=parts) | ast.Dict(values=parts):
                 return (Collection(tuple(Expr(part, scope) for part in parts), (), isinstance(node, ast.Tuple)),)
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 part, is_spread = element(node)
                 return self.infer(part, scope) if is_spread else (Collection((Expr(part, scope),)),)
             case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
-                found = scope.contents.nested.get(node) or scope.module.scope.at_line(start(node)[0])[0]
-                return (Function(found),) if found.node is node else ()
+                inner = scope.contents.nested.get(node)
+                found = [inner] if inner else scope.module.scope.at_line(start(node)[0])
+                return tuple(Function(each) for each in found if each.is_function and each.node is node)
             case ast.Constant(value=str()) | ast.JoinedStr():
                 return (External("builtins.str()"),)
         return ()
@@ -168,23 +166,35 @@ class Inference:
         if binding.defined:
             return (Class(binding.defined) if binding.defined.is_class else Function(binding.defined),)
         if binding.how == "import":
-            package = self._import(binding.imported[0], scope.module)
+            package = self.imported(binding.imported[0], scope.module)
             return self.attribute(package, binding.imported[1]) if binding.imported[1] else (package,)
         if binding.how == "parameter":
             return self._parameter(binding)
-        declared = self.annotated(binding.annotation, scope) if binding.annotation else ()
+        match binding.value, binding.part:
+            case ast.Call(func=ast.Name(id="zip"), args=columns), [column] if binding.how == "iterate":
+                return self.elements(merged(self.infer(each, scope) for each in columns[column : column + 1]))
+        declared = annotated(self, binding.annotation, scope) if binding.annotation else ()
         found = self.infer(binding.value, scope) if binding.value and binding.how != "update" else ()
         if binding.how == "iterate":
             return self.elements(found)
         if binding.how == "enter":
-            return _merged([[item for item in found if not isinstance(item, Collection)], self.elements(found)])
+            entered = (self.returned(method.scope) for item in found for method in self.entered_by(item))
+            return merged(
+                [[item for item in found if not isinstance(item, Collection)], self.elements(found), *entered]
+            )
+        if (
+            len(found) == 1
+            and type(found[0]) is Collection
+            and not (found[0].parts or found[0].typed or found[0].holder)
+        ):
+            found = (Collection(holder=binding),)
         if binding.how == "catch":
-            return self._instances(found)
+            return instances(found)
         for index in binding.part:
             found = self.elements(found, index)
-        return _merged([found, declared])
+        return merged([found, declared])
 
-    def _import(self, name: str, importer: Module) -> Object:
+    def imported(self, name: str, importer: Module) -> Object:
         module = self.codebase.module(name, importer)
         if module or name.startswith(".") or self.codebase.is_folder(name):
             return Namespace(name, importer, module)
@@ -195,52 +205,42 @@ class Inference:
         outer = function.parent or function
         if name == function.receiver:
             return (Class(outer) if "classmethod" in function.decorator_names else Instance(outer),)
-        declared = self.annotated(binding.annotation, outer) if binding.annotation else ()
+        declared = annotated(self, binding.annotation, outer) if binding.annotation else ()
         default = self.infer(binding.value, outer) if binding.value else ()
-        if declared or not self._hops:
-            return _merged([declared, default])
+        if (declared and not is_open(declared)) or not self._hops:
+            return merged([declared, default])
+        passed = self._from_callers(function, lambda caller: caller.argument(function, name))
+        return merged([declared, default, not_instances(passed) if declared else passed])
+
+    def _from_callers(self, function: Scope, argument: Callable[[Caller], ast.expr | None]) -> Objects:
         self._hops -= 1
-        given = (
-            (caller.argument(function, name), caller.scope)
-            for caller in islice(self.each_caller(function), _SOME_CALLERS)
-        )
-        passed = [self.infer(argument, scope) for argument, scope in given if argument]
+        given = ((argument(caller), caller.scope) for caller in islice(self.each_caller(function), _SOME_CALLERS))
+        passed = [self.infer(each, scope) for each, scope in given if each]
         self._hops += 1
-        return _merged([default, *passed])
+        return merged(passed)
+
+    def fields(self, owner: Scope) -> list[str]:
+        """Those of a dataclass or the like, in the order in which its constructor takes them."""
+        lineage = self.ancestors(owner)
+        if any("__init__" in ancestor.contents.bindings for ancestor in lineage):
+            return []
+        names = (
+            name for each in reversed(lineage) for name, found in each.contents.bindings.items() if found[0].annotation
+        )
+        return list(dict.fromkeys(names))
+
+    def given_for(self, construction: ast.Call, owner: Scope, field: str) -> ast.expr | None:
+        fields = self.fields(owner) if construction.args else []
+        return keyword(construction, field, fields.index(field) if field in fields else None)
+
+    def entered_by(self, manager: Object) -> list[Function]:
+        """The project's methods that start a `with` on an object."""
+        names = ("__enter__", "__aenter__") if type(manager) is Instance else ()
+        return [found for name in names for found in self.attribute(manager, name) if type(found) is Function]
 
     def passed_to(self, function: Scope, name: str) -> list[Expr]:
         found = ((caller.argument(function, name), caller.scope) for caller in self.callers(function))
         return [Expr(argument, scope) for argument, scope in found if argument]
-
-    def annotated(self, node: ast.expr, scope: Scope) -> Objects:
-        """The objects that a type annotation promises."""
-        match node:
-            case ast.Constant(value=str(text)):
-                return self.annotated(_expression(text), scope)
-            case ast.BinOp():
-                return _merged([self.annotated(node.left, scope), self.annotated(node.right, scope)])
-            case ast.Subscript():
-                kind = last_name(node.value).lower()
-                parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-                if kind in WRAPPER_TYPES:
-                    return _merged(self.annotated(part, scope) for part in parts[WRAPPER_TYPES[kind]])
-                if kind in COLLECTION_TYPES:
-                    typed = _merged(self.annotated(part, scope) for part in parts[COLLECTION_TYPES[kind]])
-                    return (Collection(typed=typed),)
-                return self.infer(parts[0], scope) if kind == "type" else self.annotated(node.value, scope)
-            case ast.Name() | ast.Attribute():
-                if last_name(node).lower() in COLLECTION_TYPES and not self.infer(node, scope)[1:]:
-                    return (Collection(),)
-                return self._instances(self.infer(node, scope))
-        return ()
-
-    @staticmethod
-    def _instances(types: Objects) -> Objects:
-        return _merged(
-            [Instance(found.scope)] if isinstance(found, Class) else [External(found.path + "()")]
-            for found in types
-            if isinstance(found, Class) or (isinstance(found, External) and not found.path.startswith(VAGUE_TYPES))
-        )
 
     def elements(self, owners: Objects, position: int | None = None) -> Objects:
         """What iterating, indexing or unpacking gives."""
@@ -248,8 +248,9 @@ class Inference:
         for owner in owners:
             if isinstance(owner, Collection):
                 parts = owner.parts[position : position + 1] if owner.ordered and position is not None else owner.parts
-                found += [owner.typed, *(self.infer(*part) for part in parts[:_MOST_OBJECTS])]
-        return _merged(found)
+                parts = tuple(self.codebase.put_into(owner.holder)) if owner.holder else parts
+                found += [owner.typed, *(self.infer(*part) for part in parts[:MOST_OBJECTS])]
+        return merged(found)
 
     def attribute(self, owner: Object, name: str) -> Objects:
         if isinstance(owner, External):
@@ -265,9 +266,9 @@ class Inference:
 
     def _module_attribute(self, owner: Namespace, name: str) -> Objects:
         bindings = self.codebase.global_bindings(owner.module, name) if owner.module else []
-        if found := _merged(map(self.bound_to, bindings)):
+        if found := merged(map(self.bound_to, bindings)):
             return found
-        inner = self._import(submodule(owner.name, name), owner.importer)
+        inner = self.imported(submodule(owner.name, name), owner.importer)
         if isinstance(inner, Namespace) and not inner.module and inner.name.startswith("."):
             inner = External(inner.name)
         is_data = any(binding.how != "import" for binding in bindings)
@@ -296,16 +297,23 @@ class Inference:
             elif not method.decorator_names & {"overload", "setter"}:
                 unbound = isinstance(owner, Class) and "classmethod" not in method.decorator_names
                 found.append((Function(method, not unbound and "staticmethod" not in method.decorator_names),))
+        if (
+            self._hops
+            and bindings
+            and not any(found)
+            and all(each.scope.is_class and each.annotation for each in bindings)
+        ):
+            found.append(self._from_callers(owner.scope, lambda made: self.given_for(made.call, owner.scope, name)))
         if not bindings:
             made = "" if isinstance(owner, Class) else "()"
             found.append(tuple(External(f"{base}{made}.{name}") for base in self.library_bases(owner.scope)))
             found += [self.attribute(wrapped, name) for wrapped in self._proxied(lineage)]
-        return _merged(found)
+        return merged(found)
 
     def _proxied(self, lineage: list[Scope]) -> Objects:
         """The objects to which a class's `__getattr__` hands unknown names."""
         methods = [binding.defined for owner in lineage for binding in owner.contents.bindings.get("__getattr__", ())]
-        return _merged(
+        return merged(
             self.infer(value.args[0], method)
             for method in filter(None, methods)
             for value in method.contents.returns
@@ -316,7 +324,7 @@ class Inference:
         if self._shares:
             return self.codebase.shared(_bases, owner)
         listed = getattr(owner.header, "bases", ())
-        return _merged(self.infer(base, owner.parent or owner) for base in listed)
+        return merged(self.infer(base, owner.parent or owner) for base in listed)
 
     def library_bases(self, owner: Scope) -> list[str]:
         plain = ("abc.", "typing", "builtins.object")
@@ -338,12 +346,16 @@ class Inference:
         return self._once(function, self._returned, function)
 
     def _returned(self, function: Scope) -> Objects:
-        declared = self.annotated(_expression(function.returns), function.parent or function)
-        if declared and declared != (Collection(),) and "Callable" not in function.returns:
+        declared = annotated(self, parsed(function.returns), function.parent or function)
+        if is_open(declared):
+            return merged(
+                [declared, *(not_instances(self.infer(each, function)) for each in function.contents.returns)]
+            )
+        if declared and declared != (Collection(),) and not SAYS_LESS.search(function.returns):
             return declared
         if yields := function.contents.yields:
             return (Collection(tuple(Expr(given.value, function) for given in yields if given.value)),)
-        return _merged(self.infer(value, function) for value in function.contents.returns) or declared
+        return merged(self.infer(value, function) for value in function.contents.returns) or declared
 
     def _result(self, call: ast.Call, scope: Scope) -> Objects:
         name = last_name(call.func)
@@ -356,35 +368,15 @@ class Inference:
             if isinstance(callee, Class):
                 found.append((Instance(callee.scope, None if name == "cls" else Expr(call, scope)),))
             elif isinstance(callee, External):
-                found.append(self._library_result(callee, call, scope))
+                found.append(library_result(self, callee, call, scope))
             else:
                 found += [self.returned(f.scope) for f in self.invoked(callee) if isinstance(f, Function)]
-        return _merged(found)
-
-    def _library_result(self, callee: External, call: ast.Call, scope: Scope) -> Objects:
-        if callee.path == "builtins.super":
-            return tuple(Super(outer.owner) for outer in scope.outward() if outer.owner)[:1]
-        if callee.path == "builtins.getattr" and len(call.args) > 1:
-            name = getattr(call.args[1], "value", None)
-            owners = self.infer(call.args[0], scope) if isinstance(name, str) else ()
-            return _merged(self.attribute(owner, str(name)) for owner in owners)
-        if callee.path in IMPORTERS and call.args and isinstance(module := getattr(call.args[0], "value", None), str):
-            return (self._import(module, scope.module),)
-        if callee.path.removeprefix("builtins.") in DICTS and call.args:
-            given = self.infer(call.args[0], scope)
-            return (Collection(typed=self.elements(self.elements(given), 1) or self.elements(given)),)
-        if callee.path in PASS_THROUGH and len(call.args) > PASS_THROUGH[callee.path]:
-            return self.infer(call.args[PASS_THROUGH[callee.path]], scope)
-        if callee.path in SAME_COLLECTION:
-            return (Collection(typed=self.elements(_merged(self.infer(given, scope) for given in call.args))),)
-        if callee.path == "builtins.next":
-            return self.elements(_merged(self.infer(given, scope) for given in call.args[:1]))
-        if factory := keyword(call, "default_factory"):
-            made = self.infer(factory, scope)
-            return _merged([self._instances(made), *(self.returned(f.scope) for f in made if isinstance(f, Function))])
-        if callee.path.rpartition(".")[2] in ("Field", "field", "PrivateAttr", "Depends"):
-            return ()
-        return (External(callee.path + "()", callee.made or Expr(call, scope)),)
+        if len(call.args) == 1 and variable(call.args[0]):
+            # A decorator that is applied by a call. Its result runs the function, as it does under `@`.
+            is_wrapper = any(type(each) is Function and each.scope.in_function for some in found for each in some)
+            if is_wrapper or type(call.func) is ast.Call or name in ("cache", "lru_cache"):
+                found.append(tuple(each for each in self.infer(call.args[0], scope) if type(each) is Function))
+        return merged(found)
 
     def invoked(self, callee: Object) -> Objects:
         """The code that runs when an object is called."""
@@ -403,7 +395,7 @@ class Inference:
 
     def called(self, node: ast.expr, scope: Scope) -> Callees:
         """What runs if this expression is called."""
-        found = _merged(map(self.invoked, self.infer(node, scope)))
+        found = merged(map(self.invoked, self.infer(node, scope)))
         functions = tuple(callee for callee in found if isinstance(callee, Function))
         externals = tuple(callee for callee in found if isinstance(callee, External))
         vague = not externals and len(functions) < 2 and all(f.scope.owner and f.scope.is_abstract for f in functions)
@@ -420,7 +412,7 @@ class Inference:
         alike = [m for m in methods if m.owner and any(w.startswith(n) for w in words(m.owner.name) for n in nouns)]
         if not alike and (is_protocol or node.attr not in GENERIC_METHODS):
             alike = methods
-        return tuple(Function(method, True) for method in alike[:_MOST_OBJECTS])
+        return tuple(Function(method, True) for method in alike[:MOST_OBJECTS])
 
     def callers(self, function: Scope) -> list[Caller]:
         """The calls of a function, or the constructions of a class, outside tests."""

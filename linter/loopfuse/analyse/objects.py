@@ -1,8 +1,13 @@
 """What an expression can refer to."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.scopes import Expr, Module, Scope
+
+MOST_OBJECTS = 48
 
 
 class External(NamedTuple):
@@ -45,7 +50,13 @@ class Collection(NamedTuple):
     parts: tuple[Expr, ...] = ()
     typed: Objects = ()
     ordered: bool = False  # a tuple, whose parts keep their positions
+    holder: Binding | None = None  # of one that starts empty, and is filled under that name
 
 
 Object = External | Namespace | Class | Instance | Super | Function | Collection
 Objects = tuple[Object, ...]
+
+
+def merged(groups: Iterable[Iterable[Object]]) -> Objects:
+    found = tuple(chain.from_iterable(groups))
+    return found if len(found) < 2 else tuple(dict.fromkeys(found))[:MOST_OBJECTS]

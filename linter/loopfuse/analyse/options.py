@@ -77,15 +77,6 @@ def _entries(table: ast.expr, key: object) -> list[ast.expr]:
     return []
 
 
-def field_position(inference: Inference, owner: Scope, name: str) -> int | None:
-    """Where a dataclass or named tuple takes a field among its positional arguments."""
-    lineage = inference.ancestors(owner)
-    if any("__init__" in ancestor.contents.bindings for ancestor in lineage):
-        return None
-    fields = [n for each in reversed(lineage) for n, found in each.contents.bindings.items() if found[0].annotation]
-    return list(dict.fromkeys(fields)).index(name) if name in fields else None
-
-
 def _option_default(defaults: Defaults, call: ast.Call, scope: Scope, name: str) -> Values:
     flags = [flag for given in call.args if isinstance(flag := getattr(given, "value", None), str)]
     names = [getattr(keyword(call, "dest"), "value", None), *(flag.lstrip("-").replace("-", "_") for flag in flags)]

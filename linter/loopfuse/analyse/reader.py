@@ -291,7 +291,8 @@ class Reader:
             if name in self.scope.contents.outer_names or not self._stores(name):
                 return UNKNOWN
             entry = self._on_entry(name) if initial is None else initial
-            return self._variable_named(name).through(self.scope.body_for(name), entry, None) or entry or UNKNOWN
+            body = [each for each in self.scope.body_for(name) if not isinstance(each, ast.Return)]
+            return self._variable_named(name).through(body, entry, None) or entry or UNKNOWN
 
         return self.defaults.once((self, name), compute)
 

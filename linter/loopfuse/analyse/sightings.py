@@ -10,7 +10,7 @@ from typing import Any
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.effects import Effects
-from loopfuse.analyse.objects import Function, Instance, Objects
+from loopfuse.analyse.objects import Class, Function, Instance, Objects
 from loopfuse.analyse.scopes import Address, Expr, Module, Scope
 from loopfuse.analyse.syntax import arguments, last_name
 from loopfuse.catalog.waiting import RUNNERS
@@ -123,6 +123,7 @@ class Sightings:
         leads: list[Lead] = []
         for call in calls:
             receivers = self.inference.callees(call, scope).functions[:4]
+            leads += self._fields_given(call, scope) if not receivers else ()
             for inner in (inner for receiver in receivers for inner in receiver.scope.inward()):
                 called = (used for used in inner.contents.calls if self._calls_a_parameter(used, inner))
                 lines += [(inner.module, used.lineno, last_name(used)) for used in called]
@@ -132,6 +133,14 @@ class Sightings:
                             ((last_name(stored.target), inner.module.scope.address, "attribute"), given, False)
                         )
         return _grouped(lines), leads
+
+    def _fields_given(self, call: ast.Call, scope: Scope) -> Iterator[Lead]:
+        """The fields in which a dataclass or the like is given a function."""
+        for made in (each for each in self.inference.infer(call.func, scope) if isinstance(each, Class)):
+            for field in self.inference.fields(made.scope):
+                given = self.inference.given_for(call, made.scope, field)
+                if given and (functions := _functions(self.inference.infer(given, scope))):
+                    yield (field, made.scope.module.scope.address, "attribute"), functions, False
 
     def _calls_a_parameter(self, call: ast.Call, scope: Scope) -> bool:
         bindings = self.codebase.lookup(call.func.id, scope) if isinstance(call.func, ast.Name) else ()
@@ -161,6 +170,8 @@ class Sightings:
                 yield (alias, scope.module.scope.address, "attribute"), binding
             else:
                 yield (alias, scope.address, "any" if scope.parent else "imported"), binding
+        for item in (each for each in contents.items if each.spans(line) and last_name(each.target) != name):
+            yield (last_name(item.target), scope.module.scope.address, "any"), item
         for value in contents.returns:
             if value.lineno <= line <= (value.end_lineno or 0):
                 yield self._by_name(scope), Expr(value, scope)

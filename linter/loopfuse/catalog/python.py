@@ -18,6 +18,11 @@ COLLECTION_TYPES = {
     **dict.fromkeys((*DICTS, "mapping", "mutablemapping", "defaultdict", "ordereddict"), _LAST),
     "tuple": _ALL,
 }
+# The methods, or their decorators, that complete a record after its fields are set.
+AFTER_INIT = names("__post_init__ __attrs_post_init__ model_post_init model_validator")
+COPIES_WITH = names("replace _replace evolve model_copy copy")  # they give a record with some fields changed
+SHARED_STATE = ("session_state", "state")  # the namespaces in which Streamlit and Starlette keep a program's objects
+PICKS_ONE = ("builtins.next", "random.choice")
 PROPERTIES = frozenset({"property", "cached_property", "computed_field"})
 # Calls whose result stands for one of their arguments, and its position.
 PASS_THROUGH = {"functools.partial": 0, "copy.copy": 0, "copy.deepcopy": 0, "typing.cast": 1, "asyncio.run": 0}
@@ -59,5 +64,7 @@ PLAIN_CALLS = PARSERS | names(
 )
 # Calls that raise where they have no result.
 NEVER_NONE = PARSERS | names("create completion acompletion generate_content json strip model_validate_json")
+# Library types that a model and much else can have.
+OPEN_TYPES = ("Runnable()", "RunnableSerializable()", "RunnableSequence()")
 # The starts of the annotations that do not say what an object does.
 VAGUE_TYPES = ("typing", "collections.abc", "builtins.object", "builtins.type", "builtins.callable", "types.ModuleType")

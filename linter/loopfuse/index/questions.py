@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from loopfuse.catalog.python import GROWS
 from loopfuse.index.headers import PLAIN, Header
 from loopfuse.index.summary import Imports, Summary
 
@@ -20,6 +21,7 @@ QUESTIONS: dict[str, Callable[..., Any]] = {}
 # No string can end, and no field of one can start, between the `#` and the word.
 _COMMENT = re.compile(r"""#[^"'{]*$|^#(?!.*(?:\{|"{3}|'{3}))""")
 _ENDS_A_VALUE = re.compile(r"[,)\]}[.#;:\\]|$|(?:if|else|or|and|for)\b")
+_FILLS = re.compile(rf"\s*(\[.*\]\s*=[^=]|\[\s*$|\.\s*({'|'.join(sorted(GROWS))})\b|$)")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
 _NEAR = 200  # bytes on either side of a word
@@ -98,6 +100,12 @@ def lines_with(summary: Summary, word: str) -> Hits:
 def uses(summary: Summary, name: str) -> Hits:
     """The lines that have a name other than to define or import it."""
     return [Hit(line) for line, before, _ in occurrences(summary, name) if not declares(before)]
+
+
+@question
+def fills(summary: Summary, name: str) -> Hits:
+    """The lines that may put something into a collection."""
+    return [Hit(line) for line, _, after in occurrences(summary, name) if _FILLS.match(after)]
 
 
 @question

@@ -118,9 +118,9 @@ def speaks_of_jobs(summary: Summary) -> bool:
 
 
 def _owner(before: str) -> str:
-    """The name before an attribute; empty if that is on an earlier line, or this is no attribute."""
+    """The name before an attribute; empty if that may be on an earlier line, or this is no attribute."""
     found = _OWNER.search(before[-60:])
-    return found[1] if found else "" if before == "." or not before.endswith(".") else "?"
+    return found[1] if found else "[]" if before.endswith("].") else ""
 
 
 def _other_names(summary: Summary, words: Iterable[str], only_attributes: bool = False) -> set[str]:

@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 
 from loopfuse.analyse.flow.graph import Change, Frame, Kind, Label, Node
 from loopfuse.analyse.flow.raising import Lineage, Raising
+from loopfuse.analyse.objects import Class
 from loopfuse.analyse.reach import Reach
-from loopfuse.analyse.syntax import LOOPS, Loop, last_name, source, unwrapped
+from loopfuse.analyse.syntax import LOOPS, Loop, keyword, last_name, source, unwrapped
+from loopfuse.catalog.python import COPIES_WITH
 
 Edges = list[tuple[Node, Label]]
 _CHANGES: dict[type[ast.operator], Change] = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "scale"}
@@ -183,13 +185,36 @@ class Builder:
         if isinstance(value, ast.IfExp):
             ways = [self.store(key, syntax, each, following, context) for each in (value.body, value.orelse)]
             return self.branch(value.test, ways[0], ways[1], context)
-        for name, part in reversed(_fields(value)):
+        for name, part in reversed(self._fields(value, context.frame)):
             if _is_condition(part) or isinstance(part, (ast.Constant, ast.Name, ast.Attribute, ast.BinOp)):
                 following = self.store(f"{key}.{name}", syntax, part, following, context)
         written = self.write(key, syntax, value, following, context)
         first = self.effects(value, written, context)
         written.copied = context.frame.key(value)
         return first
+
+    def _fields(self, value: ast.expr, frame: Frame) -> list[tuple[object, ast.expr]]:
+        """The named parts of a tuple, dict or record that is built on the spot, or that a copy changes."""
+        if isinstance(value, ast.Tuple):
+            return list(enumerate(value.elts[:6]))
+        if isinstance(value, ast.Dict):
+            named = zip(value.keys[:12], value.values, strict=False)
+            return [(key.value, part) for key, part in named if isinstance(key, ast.Constant)]
+        if not isinstance(value, ast.Call):
+            return []
+        name, inference = last_name(value.func), self.reach.inference
+        if name in COPIES_WITH and (changes := keyword(value, "update")):
+            return self._fields(changes, frame)
+        if not name[:1].isupper() and name not in COPIES_WITH:
+            return []
+        classes = (
+            [each for each in inference.infer(value.func, frame.scope) if type(each) is Class] if value.args else []
+        )
+        names = inference.fields(classes[0].scope) if len(classes) == 1 else []
+        return [
+            *zip(names, value.args, strict=False),
+            *((each.arg, each.value) for each in value.keywords[:12] if each.arg),
+        ]
 
     def write(
         self,
@@ -328,15 +353,3 @@ def _is_condition(node: ast.expr) -> bool:
     if isinstance(node, ast.BoolOp):
         return any(map(_is_condition, node.values))
     return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
-
-
-def _fields(value: ast.expr) -> list[tuple[object, ast.expr]]:
-    """The named parts of a tuple, dict or record that is built on the spot."""
-    if isinstance(value, ast.Tuple):
-        return list(enumerate(value.elts[:6]))
-    if isinstance(value, ast.Dict):
-        named = zip(value.keys[:12], value.values, strict=False)
-        return [(key.value, part) for key, part in named if isinstance(key, ast.Constant)]
-    if isinstance(value, ast.Call) and last_name(value.func)[:1].isupper():
-        return [(given.arg, given.value) for given in value.keywords[:12] if given.arg]
-    return []

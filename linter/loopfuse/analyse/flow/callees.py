@@ -1,15 +1,17 @@
 """Chooses the callees that are worth drawing into a cycle's graph: those that may count, check or wait for it."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.flow import roles
 from loopfuse.analyse.flow.graph import Node
 from loopfuse.analyse.flow.regions import reachable
 from loopfuse.analyse.reach import Reach
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name, unwrapped, variables, walk, words
+from loopfuse.analyse.syntax import arguments, last_name, unwrapped, variables, walk, words
 from loopfuse.catalog import vocabulary
+from loopfuse.catalog.python import PLAIN_CALLS
 
 _DEEPEST = 4
 _SMALL = 14  # statements
@@ -37,18 +39,22 @@ class Callees:
         if len(found) > 1 and isinstance(receiver, ast.Name) and receiver.id == scope.receiver and scope.owner:
             # A class that has the method itself is judged as it stands, not mixed with its subclasses.
             is_own = found[0].owner in self.inference.ancestors(scope.owner) and not found[0].is_abstract
-            found = found[:1] if is_own else found
+            found = found[:1] if is_own and not _is_a_hook(found[0]) else found
         if len(found) > MOST_OVERRIDES + 1 or not all(each.is_at_most(_LONGEST) for each in found):
             return []
         return [each for each in found if len(found) == 1 or not each.is_abstract]
 
     def below(self, function: Scope) -> list[Scope]:
-        """The callees through which a limit is commonly kept: the way to the model, own methods, and bookkeeping."""
+        """The callees through which a limit is commonly kept: the way to the model, own methods and bookkeeping.
+
+        A tiny function only hands its job on, whatever the name.
+        """
         if function not in self._below:
             self._below[function] = [
                 callee
                 for call in function.contents.calls
                 if self.reach.link(call, function)
+                or (last_name(call.func) not in PLAIN_CALLS and function.is_at_most(roles.TINY))
                 or words(last_name(call.func)) & vocabulary.BOOKKEEPING
                 or any(inner.name == last_name(call.func) for inner in function.contents.nested.values())
                 or last_name(getattr(call.func, "value", call)) == function.receiver
@@ -71,7 +77,7 @@ class Callees:
             level = deeper
         return callers
 
-    def worth_drawing(self, calls: Iterable[tuple[ast.Call, Scope]], nodes: list[Node]) -> set[Scope]:
+    def worth_drawing(self, calls: list[tuple[ast.Call, Scope]], nodes: list[Node]) -> set[Scope]:
         """The callees that matter to a cycle with these calls and nodes of its own."""
         direct = {call: self.of(call, scope) for call, scope in calls}
         in_tests = [part for node in nodes if node.kind == "test" for part in walk(node.syntax)]
@@ -102,7 +108,30 @@ class Callees:
             is_check = function in near and not self.reach.reaches(function) and found.checks
             if found.matters or (found.limits_steps and function in near) or keeps_count or sets_flag or is_check:
                 wanted.add(function)
+        counts = {node.key for node in nodes if node.kind == "write" and node.change in ("add", "subtract")}
+        frames = {node.frame.scope: node.frame for node in nodes}
+        for call, scope in calls:
+            frame = frames.get(scope)
+            names = {name for name, read in variables(call) if frame and frame.key(read) in counts}
+            wanted.update(self._testing(call, scope, names, _DEEPEST))
+        for function in list(filter(is_small, wanted)):
+            called = (each for call in function.contents.calls for each in self.of(call, function))
+            wanted.update(filter(roles.only_raises, called))
         return reachable(wanted, lambda function: callers.get(function, ()))
+
+    def _testing(self, call: ast.Call, scope: Scope, counts: set[str], depth: int) -> Iterator[Scope]:
+        """The functions that are handed one of some counts and test it, with those on the way to them."""
+        if not depth or not any(name in counts for each in arguments(call) for name, _ in variables(each)):
+            return
+        bodies = self.of(call, scope)
+        for function, is_bound in (each for each in self.inference.callees(call, scope).functions if each[0] in bodies):
+            caller = Caller(call, scope, is_bound)
+            given = {name: caller.argument(function, name) for name in function.contents.bindings}
+            held = {name for name, each in given.items() if each and any(read in counts for read, _ in variables(each))}
+            further = [f for each in function.contents.calls for f in self._testing(each, function, held, depth - 1)]
+            is_tested = any(type(given[name]) is ast.Compare for name in held)
+            if further or is_tested or held & self._shared(roles.role, function).compared:
+                yield from (function, *further)
 
     def assigned_by(self, functions: tuple[Scope, ...]) -> frozenset[str] | None:
         """The attributes that some methods, and those that they call, set or change. None if that may be any."""
@@ -124,6 +153,14 @@ class Callees:
                 called = (b.defined for name in names for b in owner.contents.bindings.get(name, ()))
                 methods += [each for each in dict.fromkeys(called) if each and each not in methods]
         return found
+
+
+def _is_a_hook(method: Scope) -> bool:
+    """Whether a method only gives the answer for the subclasses that have none of their own."""
+    match method.body:
+        case [ast.Return(value=ast.Constant(value=bool()))]:
+            return True
+    return False
 
 
 def is_small(function: Scope) -> bool:

@@ -2,16 +2,18 @@
 
 import ast
 from dataclasses import replace
+from typing import cast
 
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.flow.builder import Builder, Context, Edges
 from loopfuse.analyse.flow.callees import MOST_OVERRIDES, Callees, is_small
 from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.flow.raising import Raising
+from loopfuse.analyse.iterables import fixed_size
 from loopfuse.analyse.objects import Class, Function, Instance
 from loopfuse.analyse.reader import Reader
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import FUNCTIONS, Comprehension, children, last_name, unwrapped
+from loopfuse.analyse.syntax import FUNCTIONS, Comprehension, children, last_name, unwrapped, walk
 from loopfuse.catalog import python
 
 _CHANGES: dict[str, Change] = {
@@ -20,6 +22,7 @@ _CHANGES: dict[str, Change] = {
     **dict.fromkeys(python.SHRINKS, "shrink"),
     "clear": "clear",
 }
+_PAST_THE_END = frozenset(base.__name__ for base in IndexError.__mro__)
 _INERT = {*FUNCTIONS, ast.Name, ast.Constant}
 _ACTIVE = {ast.Call, ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Attribute, ast.Subscript}
 
@@ -53,7 +56,10 @@ class CallBuilder(Builder):
             elif isinstance(part, (ast.Yield, ast.YieldFrom)):
                 entry = self.node("yield", part, context.frame, following)
             elif isinstance(part, ast.Attribute):
-                entry = self._property(part, following, context) if in_test or context.result else following
+                is_used_whole = in_test or following.value is part
+                entry = self._property(part, following, context) if is_used_whole or context.result else following
+            elif size := self._size_of_table(part, context.frame):
+                entry = self._indexed(cast(ast.Subscript, part), size, following, context)
             elif context.is_handled and not isinstance(getattr(getattr(part, "slice", None), "value", None), int):
                 entry = self.node("call", part, context.frame, following)  # a lookup in the model's output may fail
                 entry.edges += _unlikely(context.on_raise(None))
@@ -64,6 +70,16 @@ class CallBuilder(Builder):
                 entry.edges.append((skipped, ""))
             following = entry
         return following
+
+    def branch(self, test: ast.expr, true: Node, false: Node, context: Context) -> Node:
+        match test:
+            case ast.Call(func=ast.Name(id="any" | "all" as name), args=[ast.GeneratorExp(ast.Call() as each, [over])]):
+                if self.wanted and not self.wanted.isdisjoint(self.callees.of(each, context.frame.scope)):
+                    first = self.node("iterate", over.iter, context.frame)
+                    asked = self.bind(over.target, over.iter, self.branch(each, true, false, context), context)
+                    first.edges = [(asked, "true"), (false if name == "any" else true, "false")]
+                    return self.effects(over.iter, first, context)
+        return super().branch(test, true, false, context)
 
     def call(self, call: ast.Call, following: Node, context: Context, used: bool) -> Node:
         frame, scope, effects = context.frame, context.frame.scope, self.reach.effects
@@ -105,6 +121,21 @@ class CallBuilder(Builder):
             edges = list(dict.fromkeys(edge for lineage in (None, *raised) for edge in context.on_raise(lineage)))
             made.edges += edges if link else _unlikely(edges)
         return made
+
+    @staticmethod
+    def _size_of_table(node: ast.AST, frame: Frame) -> int | None:
+        match node:
+            case ast.Subscript(value=table, slice=ast.Name() | ast.Attribute()) if last_name(table).isupper():
+                return fixed_size(table, frame.reader)
+        return None
+
+    def _indexed(self, node: ast.Subscript, size: int, following: Node, context: Context) -> Node:
+        """A constant table, such as one of delays, limits the counter that indexes it."""
+        test = ast.copy_location(
+            ast.Compare(node.slice, [ast.Lt()], [ast.copy_location(ast.Constant(size), node)]), node
+        )
+        edges: Edges = [(target, "") for target, _ in context.on_raise(_PAST_THE_END)]
+        return self.branch(test, following, self.jump(node, "the index is past the end", context, edges), context)
 
     def _worth_drawing(self, call: ast.Call, functions: tuple[Function, ...], frame: Frame) -> list[Function]:
         if frame.depth >= self.depth or self.wanted.isdisjoint(function.scope for function in functions):
@@ -188,6 +219,9 @@ class CallBuilder(Builder):
                     copies.append((name, given or _constant(bindings[0].value)))
         entry = self.body(inner, following, context, result)
         for name, given in copies:
+            if type(given) is ast.Compare and _only_reads(given):
+                entry = self.store(inner.name_key(name), call, given, entry, context)
+                continue
             entry = self.write(inner.name_key(name), call, given, entry, context, "set" if given else "other")
             entry.copied = frame.key(given) if given else None
         return entry
@@ -205,6 +239,10 @@ class CallBuilder(Builder):
         values = [given.value for given in frame.scope.contents.yields if given.value]
         everything = ast.copy_location(ast.List(values), frame.scope.node)
         return self.write(result, frame.scope.node, everything, following, replace(outer, frame=frame), "other")
+
+
+def _only_reads(node: ast.expr) -> bool:
+    return all(last_name(part) in python.PLAIN_CALLS for part in walk(node) if type(part) is ast.Call)
 
 
 def _constant(node: ast.expr | None) -> ast.expr | None:

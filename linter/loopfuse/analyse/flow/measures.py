@@ -126,6 +126,14 @@ def _skips_to_the_end(write: Node, direction: int, limit: ast.expr | None, test:
     )
 
 
+def _is_new(write: Node) -> bool:
+    """Whether a write puts an object in a variable that does not start as a copy of the old one."""
+    if isinstance(write.value, ast.Dict):
+        pairs = zip(write.value.keys, write.value.values, strict=True)
+        return not any(key is None and write.frame.key(value) == write.key for key, value in pairs)
+    return last_name(write.value or write.syntax)[:1].isupper()
+
+
 class Measures:
     """The trends of variables when only some nodes of a graph can run."""
 
@@ -277,12 +285,8 @@ class Measures:
                 trend.setbacks.append(node)
             else:
                 trend.is_opaque = True
-        fresh = [
-            node
-            for node in replaced
-            if isinstance(node.value, ast.Dict) or last_name(node.value or node.syntax)[:1].isupper()
-        ]
-        trend.setbacks += fresh
+        carrying = {node.syntax for node in moves}
+        trend.setbacks += [node for node in replaced if node.syntax not in carrying and _is_new(node)]
         return trend
 
     def _derived(self, trend: Trend, writes: list[Node], replaced: list[Node]) -> Trend:

@@ -11,7 +11,7 @@ from loopfuse.analyse.scopes import Scope
 from loopfuse.analyse.syntax import last_name, walk, words
 from loopfuse.catalog import vocabulary
 
-_TINY = 4  # statements
+TINY = 4  # statements
 _ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _CLOCK = re.compile(r"^(time|monotonic|perf_counter|\w*now)$|elapsed")
 _WAITS = re.compile(r"\w*input|interrupt")
@@ -30,7 +30,7 @@ class Changes(NamedTuple):
 class Role(NamedTuple):
     compared: frozenset[str]  # the names in its comparisons
     matters: bool  # it waits, or watches the clock, whatever else is drawn
-    checks: bool  # it tests a count that it is given, sleeps or exits
+    checks: bool  # it tests a count that it is given, sleeps, exits or only raises
     limits_steps: bool  # it compares a count of steps with a limit, wherever that count is kept
 
 
@@ -62,9 +62,19 @@ def role(_: Codebase, function: Scope) -> Role:
         compared,
         any(map(_waits, calls)) or any(one.outer_names for one in contents) or any(map(_CLOCK.search, compared)),
         any(each & _COUNTS for each in named.values())
-        or (bool(tests) and function.is_at_most(_TINY) and _raises(function))
+        or (bool(tests) and function.is_at_most(TINY) and _raises(function))
+        or only_raises(function)
         or any(last_name(call.func).endswith(("sleep", "exit")) for call in calls),
         any(each & vocabulary.LIMIT and each & _STEPS for test, each in named.items() if test not in headers),
+    )
+
+
+def only_raises(function: Scope) -> bool:
+    return (
+        "raise" in function.text
+        and type(function.body[-1]) is ast.Raise
+        and function.is_at_most(TINY)
+        and not function.contents.returns
     )
 
 

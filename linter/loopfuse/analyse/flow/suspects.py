@@ -4,6 +4,7 @@ import ast
 
 from loopfuse.analyse.flow.graph import Frame, Node, plain, prefixes
 from loopfuse.analyse.flow.termination import Termination
+from loopfuse.analyse.objects import Instance
 from loopfuse.analyse.syntax import contains, last_name, source, spelling, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
@@ -29,6 +30,7 @@ class Suspects:
             if (g.test, g.within) in analysis.ways_out and g.limit and ("." in source(g.measure) or g.trend.setbacks)
         )
         self.understood = {gauge.test for gauge in analysis.gauges} - self.opaque
+        self.in_hooks = {g.test for g in analysis.gauges if g.trend.progress and self._is_one_of_a_list(g.test.frame)}
         self.past_a_limit = self._past_a_limit()
 
     def may_limit(self, node: Node) -> bool:
@@ -36,10 +38,10 @@ class Suspects:
             if node.frame.depth == 0 and self._counts_indirectly(node):
                 return True
             is_open = node not in self.understood and self.analysis.states.decided(node) is None
-            return is_open and (node in self.past_a_limit or self._is_obscure_test(node))
+            return is_open and (node in self.past_a_limit or node in self.in_hooks or self._is_obscure_test(node))
         if node.kind == "iterate":
             # Whether a counter inside an inner `for` moves depends on whether that is ever empty.
-            return bool(self.analysis.used) and not isinstance(node.syntax, ast.Call)
+            return bool(self.analysis.used or self.in_hooks) and not isinstance(node.syntax, ast.Call)
         if node.kind == "write":
             return node.frame.depth == 0 and self._follows_a_link(node)
         if node.kind != "call" or not isinstance(node.syntax, ast.Call):
@@ -49,6 +51,11 @@ class Suspects:
             return True
         checks = called & vocabulary.ENFORCES and called & (vocabulary.LIMIT | vocabulary.EXHAUSTED)
         return bool(checks and not called & {"rate", *vocabulary.ONE_REQUEST})
+
+    def _is_one_of_a_list(self, frame: Frame) -> bool:
+        """Whether a method is called on each of several objects, as on hooks or stop conditions."""
+        writes = self.writes.get(frame.aliases.get(frame.scope.receiver or "", ""), ())
+        return any(write.change == "other" and not self.taint.holds(write.key) for write in writes)
 
     def _counts_indirectly(self, node: Node) -> bool:
         """Whether a test limits a count that no variable keeps from one pass to the next."""
@@ -168,7 +175,7 @@ class Suspects:
             for side, each in zip(sides, values, strict=True)
             if number(each) is None and not named(side) & (vocabulary.LIMIT - {"budget"})
             if any("." in plain(key) or "()" in key for key in frame.reads(side))
-            or (isinstance(side, ast.Call) and last_name(side) != "len")
+            or (isinstance(side, ast.Call) and (last_name(side) != "len" or _sizes_an_object(side, frame)))
         ]
         is_size = any(last_name(side) == "len" for side in hidden) and all((number(each) or 3) > 2 for each in values)
         return bool(hidden and (called & _COUNTS or (is_own and (is_size or called & vocabulary.LIMIT))))
@@ -246,6 +253,13 @@ class Suspects:
                     calls = (last_name(part) for part in ast.walk(write.value) if isinstance(part, ast.Call))
                     found |= words(" ".join(calls)) | words(plain(key)) & vocabulary.PAGING
         return bool(found & (vocabulary.FETCH | vocabulary.PAGING)) and not found & vocabulary.STOP_FLAG
+
+
+def _sizes_an_object(call: ast.Call, frame: Frame) -> bool:
+    """Whether `len` is answered by a class of the project's."""
+    return any(
+        type(each) is Instance for given in call.args for each in frame.reader.inference.infer(given, frame.scope)
+    )
 
 
 def _is_set_by_a_timer(test: Node) -> bool:
