@@ -82,14 +82,6 @@ class Codebase:
         path = self._table.find(name, importer.path)
         return self.modules[path] if path else None
 
-    def with_imports(self, module: Module) -> Iterator[Module]:
-        """A module, and then those of the project's that it imports."""
-        yield module
-        for name, taken in module.ask(questions.imports):
-            for dotted in (name, *(submodule(name, each) for each in taken)):
-                if found := self.module(dotted, module):
-                    yield found
-
     def containing(self, word: str) -> list[Module]:
         return self.searches.containing(word)
 

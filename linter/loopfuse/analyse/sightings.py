@@ -56,12 +56,7 @@ class Sightings:
         """The lines of a file that may hold a request."""
         module = self.codebase.modules[path]
         hits = module.ask(seeds.seeds, names, self.effects.settings.model_calls)
-        gets = module.ask(seeds.http_gets)
-        if gets and not any(each.ask(seeds.speaks_of_jobs) for each in self.codebase.with_imports(module)):
-            gets = []
-        return _grouped(
-            [*((module, line, name) for line, _, name in hits), *((module, hit.line, "get") for hit in gets)]
-        )
+        return _grouped((module, line, name) for line, _, name in hits)
 
     def callbacks_in_loops(self, path: str) -> list[Mention]:
         """What a file's `while` loops call through variables, which may have no name that the search knows."""

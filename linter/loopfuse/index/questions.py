@@ -24,6 +24,8 @@ _ENDS_A_VALUE = re.compile(r"[,)\]}[.#;:\\]|$|(?:if|else|or|and|for)\b")
 _FILLS = re.compile(rf"\s*(\[.*\]\s*=[^=]|\[\s*$|\.\s*({'|'.join(sorted(GROWS))})\b|$)")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
+_NOT_IN_WORDS = frozenset(range(256)) - frozenset(_WORD_CHARACTERS.encode())
+_BEFORE_AN_ATTRIBUTE = frozenset(b". \t\n")
 _NEAR = 200  # bytes on either side of a word
 
 
@@ -60,9 +62,10 @@ def occurrences(summary: Summary, word: str, only_attributes: bool = False) -> l
     if at < 0:
         return found
     ends, docstrings = summary.line_ends, summary.docstrings
+    may_precede = _BEFORE_AN_ATTRIBUTE if only_attributes else _NOT_IN_WORDS
     while at >= 0:
         after = at + len(sought)
-        if data[at - 1 : at] not in _IN_WORDS and data[after : after + 1] not in _IN_WORDS:
+        if (not at or data[at - 1] in may_precede) and data[after : after + 1] not in _IN_WORDS:
             ahead = data[at - _NEAR if at > _NEAR else 0 : at]
             follows_a_dot = ahead.rstrip(b" \t\n\\").endswith(b".")
             line = bisect_right(ends, at) if follows_a_dot or not only_attributes else 0
@@ -182,11 +185,6 @@ def heirs(summary: Summary, base: str) -> Hits:
 @question
 def renames(summary: Summary, name: str) -> tuple[str, ...]:
     return tuple(new for old, new in summary.renames if old == name)
-
-
-@question
-def imports(summary: Summary) -> Imports:
-    return summary.imports
 
 
 @question

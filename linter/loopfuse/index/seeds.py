@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from loopfuse.catalog import models, names, python
-from loopfuse.index.questions import Hit, Hits, declares, has_text, is_use, matches, occurrences, question
+from loopfuse.index.questions import Hit, Hits, declares, has_text, is_use, occurrences, question
 from loopfuse.index.summary import Summary
 
 _UNRELATED = re.compile(r"(\b(subprocess|asyncio|uvicorn|os|re|json|ast|sys|pytest)|^@\w*(app|router|api|bp))\.$")
@@ -71,7 +71,7 @@ def seeds(summary: Summary, requests: frozenset[str], model_calls: tuple[str, ..
         Hit(line, after=name)
         for name in sorted(found | aliases)
         for line in _lines(summary, name, name in imported or "*" in imported)
-    ]
+    ] + [Hit(line, after="get") for line in _http_gets(summary)]
 
 
 @question
@@ -91,8 +91,7 @@ def indirect_calls(summary: Summary) -> Hits:
     return list(dict.fromkeys(found))
 
 
-@question
-def http_gets(summary: Summary) -> Hits:
+def _http_gets(summary: Summary) -> list[int]:
     """The lines that may ask over HTTP for the status of something."""
     known = summary.words
     if "get" not in known or not any(map(summary.data.__contains__, (b"status", b"state", b"done"))):
@@ -103,18 +102,11 @@ def http_gets(summary: Summary) -> Hits:
     holders.update(new for old, new in summary.renames if old.lower().endswith(_HTTP_CLIENTS))
     is_bare = any("get" in taken and module in _HTTP_CLIENTS for module, taken in summary.imports)
     return [
-        Hit(line)
+        line
         for line, before, after in occurrences(summary, "get", only_attributes=not is_bare)
         if is_use(before, after)
         and (not (owner := _owner(before)) or owner in holders or owner.lower().endswith(_HTTP_CLIENTS))
     ]
-
-
-@question
-def speaks_of_jobs(summary: Summary) -> bool:
-    """Whether a file has a provider's address, or submits a prompt as a job."""
-    may_submit = summary.words >= {"prompt", "post"} and matches(summary, models.JOB_REQUEST)
-    return may_submit or matches(summary, models.MODEL_HOSTS) or matches(summary, models.JOB_URLS)
 
 
 def _owner(before: str) -> str:
