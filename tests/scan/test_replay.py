@@ -11,6 +11,7 @@ from loopfuse.index.replay import Edit
 
 TEXT = '''\
 import openai
+from tools import search
 
 LIMIT = 5
 
@@ -57,6 +58,12 @@ READS = {
     "end of a tree": (lambda _, module: run(module).node, ("1)\n", "1)\n        pass\n"), NEW_BODY),
     "place of a module": (lambda _, module: module.scope.place(), ("import openai", "\nimport openai"), NEW_BODY),
     "constant": (lambda _, module: module.scope.contents.bindings["LIMIT"], ("= 5", "= 5\nLIMIT = 6"), NEW_METHOD),
+    "imported name": (
+        lambda _, module: module.scope.contents.bindings["search"],
+        ("import search", "import find as search"),
+        ("import search", "import (\n    fetch,\n    search,\n)"),
+    ),
+    "size": (lambda _, module: run(module).is_at_most(1), ("1)\n", "1)\n        pass\n"), ("task, 1", "\n\ntask, 2")),
     "absent name": (lambda _, module: "stop" in agent(module).contents.bindings, NEW_METHOD, NEW_BODY),
     "all names": (lambda _, module: list(agent(module).contents.bindings), NEW_METHOD, ("= 5", "= 6")),
     "all scopes": (lambda _, module: list(agent(module).contents.nested), NEW_METHOD, ("= 5", "= 6")),
@@ -64,7 +71,7 @@ READS = {
     "part of a body": (lambda _, module: module.scope.body_for("LIMIT"), ("= 5", "= 5\nraise Exception"), NEW_METHOD),
     "bases": (lambda _, module: agent(module).header, ("Agent:", "Agent(dict):"), NEW_METHOD),
     "calls": (lambda _, module: module.scope.contents.calls, ("= 5", "= int()"), ("= 5", "= 6")),
-    "scope of a line": (lambda _, module: module.scope.outermost_function(7), ("Agent", "Actor"), NEW_METHOD),
+    "scope of a line": (lambda _, module: module.scope.outermost_function(8), ("Agent", "Actor"), NEW_METHOD),
     "pattern": (lambda _, module: agent(module).matches("stop"), NEW_METHOD, ("strip", "stop")),
     "question": (lambda _, module: module.ask(questions.packages), ("openai", "litellm"), ("= 5", "= 5\nimport os")),
     "word": (lambda codebase, _: codebase.containing("lower"), NEW_BODY, NEW_METHOD),

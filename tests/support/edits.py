@@ -77,6 +77,17 @@ class Editor:
         choices = ["import textwrap", "from decimal import Decimal", "import yaml", f"from os import {self._word()}"]
         self._insert(self._chance.choice(self._tree.body), self._chance.choice(choices))
 
+    def change_what_is_imported(self):
+        imports = [each for each in self._tree.body if isinstance(each, ast.ImportFrom)]
+        node = self._chance.choice(imports)
+        names = [*map(ast.unparse, node.names), self._word(), f"{self._word()} as {self._word()}"]
+        taken = self._chance.sample(names, self._chance.randrange(1, len(names) + 1))
+        self.lines[node.lineno - 1 : node.end_lineno] = [
+            f"from {'.' * node.level}{node.module or ''} import (",
+            *(f"    {name}," for name in taken),
+            ")",
+        ]
+
     def add_a_constant(self):
         name = self._chance.choice(["PAGE_WIDTH", self._word()])
         self._insert(self._chance.choice(self._outer), f"{name} = {self._chance.choice([None, 80])}")

@@ -99,7 +99,7 @@ class Defaults:
         # Where only its own recursion calls a function, the first call comes from outside.
         is_left_out = any(each is default for each in found)
         is_entry = not is_left_out and all(
-            c.scope is function or function in self._only_caller(c.scope) for c in callers
+            c.scope is function or self._is_only_called_by(c.scope, function) for c in callers
         )
         if (is_left_out or len(callers) > 3) and 0 < (number(default) or 0) < ENDLESS_STEPS:
             # A limit that is on by default stays on, whatever an odd caller asks for.
@@ -109,10 +109,11 @@ class Defaults:
             ]
         return union(default if is_entry and (binding.value or not callers) else (), *found) or UNKNOWN
 
-    def _only_caller(self, function: Scope) -> set[Scope]:
-        named = function.is_function and function.name.isidentifier() and function.name != "__init__"
-        found = {caller.scope for caller in self.inference.callers(function)} if named else set()
-        return found if len(found) == 1 else set()
+    def _is_only_called_by(self, helper: Scope, function: Scope) -> bool:
+        is_named = helper.is_function and helper.name.isidentifier() and helper.name != "__init__"
+        if not is_named or helper.name not in function.text:
+            return False
+        return {caller.scope for caller in self.inference.callers(helper)} == {function}
 
     def written_default(self, binding: Binding) -> Values:
         return self.of(binding.value, binding.scope.parent or binding.scope) if binding.value else UNKNOWN

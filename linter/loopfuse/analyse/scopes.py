@@ -17,7 +17,6 @@ from loopfuse.index import Summary, questions
 from loopfuse.index.headers import Header, decorator_names, is_abstract
 from loopfuse.index.ledger import Ledger
 from loopfuse.index.reading import Reading, only_binds
-from loopfuse.index.trees import blocks
 from loopfuse.model.places import Note, Place
 
 _TEST_PATH = re.compile(r"(^|/)(tests?|testing)/|(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
@@ -127,14 +126,7 @@ class Scope:
 
     def is_at_most(self, statements: int) -> bool:
         """Whether a function is short. Lines would count its docstring, comments and layout."""
-        return self.last_line - self.first_line <= statements or self._statements <= statements
-
-    @shared_property
-    def _statements(self) -> int:
-        found = self.body[:]
-        for statement in found:
-            found += (inner for block in blocks(statement) for inner in block) if hasattr(statement, "body") else ()
-        return len(found)
+        return self.name == "<lambda>" or self.module.ask_at(questions.is_at_most, self.first_line, statements)
 
     def matches(self, pattern: str) -> bool:
         """Whether a pattern is in the text. For a class or module, the cache survives more edits than with `text`."""

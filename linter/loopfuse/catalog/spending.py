@@ -46,6 +46,7 @@ NO_TRANSCRIPT = r"[eE]mbed|rerank|moderation|speech|transcription"
 IMAGE_PARTS = _set("image_url input_image computer_screenshot inline_data inlineData")
 IMAGE_TYPES = r"^(data:)?image/"
 IMAGE_CALLS = _set("ImageBlock ImageUrl ImageContent BinaryImage")
+HOLD_NO_THINKING = _set("messages input contents tools model system stream temperature top_p max_tokens timeout")
 THINKING_BUDGETS = _set("budget_tokens thinking_budget thinkingBudget")
 THINKING_EFFORTS = _set("reasoning_effort effort thinking_level")
 HIGH_EFFORT = _set("high xhigh max")

@@ -224,3 +224,8 @@ def function_header(summary: Summary, first: int) -> Header:
 @question
 def function_length(summary: Summary, first: int) -> int:
     return summary.function_end(first) - first + 1
+
+
+@question
+def is_at_most(summary: Summary, first: int, statements: int) -> bool:
+    return summary.sizes[first] <= statements

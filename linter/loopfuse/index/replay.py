@@ -23,6 +23,7 @@ class _Statement(NamedTuple):
     first: int
     last: int
     holders: tuple[_Statement, ...]  # the classes round it
+    part: Hashable = None  # `from a import b, c` stands as one statement for each name, and this says which
 
 
 class Edit:
@@ -115,10 +116,10 @@ class Edit:
 
         One that does more than bind names is seen from anywhere in its class or module, so that changes with it.
         """
-        added = {(each.first, each.node.col_offset): each for each in _statements(self._new)}
+        added = {(each.first, each.node.col_offset, each.part): each for each in _statements(self._new)}
         removed = []
         for old in _statements(self._old):
-            key = self.moves.get(old.first, 0), old.node.col_offset
+            key = self.moves.get(old.first, 0), old.node.col_offset, old.part
             if key in added and self._keeps_statement(old, added[key]):
                 del added[key]
             else:
@@ -127,7 +128,7 @@ class Edit:
 
     def _keeps_statement(self, old: _Statement, new: _Statement) -> bool:
         is_held_alike = [self.moves.get(each.first) for each in old.holders] == [each.first for each in new.holders]
-        return is_held_alike and self._keeps_tree(old.node, new.node)
+        return is_held_alike and (old.part is not None or self._keeps_tree(old.node, new.node))
 
 
 def _statements(summary: Summary) -> Iterator[_Statement]:
@@ -139,7 +140,16 @@ def _statements(summary: Summary) -> Iterator[_Statement]:
             if isinstance(node, ast.ClassDef):
                 pending.append((node.body, (*holders, statement)))
                 node.body = []
-            yield statement
+            yield from _by_name(statement, node) if isinstance(node, ast.ImportFrom) else [statement]
+
+
+def _by_name(statement: _Statement, node: ast.ImportFrom) -> Iterator[_Statement]:
+    if len({alias.asname or alias.name for alias in node.names}) < len(node.names):
+        yield statement  # then their order matters
+        return
+    for alias in node.names:
+        single = ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node)
+        yield statement._replace(node=single, part=(node.module, node.level, alias.name, alias.asname))
 
 
 def _widened(statements: list[_Statement]) -> list[_Statement]:
@@ -160,8 +170,11 @@ def _moves(before: Sequence[Hashable], after: Sequence[Hashable]) -> Moves:
 
 
 def _keys(summary: Summary, lines: list[str]) -> list[Hashable]:
-    """A function's lines pair only with those of its namesake, and its first does so whatever it says."""
-    keys: list[Hashable] = [*lines]
+    """A function's lines pair only with those of its namesake, and its first does so whatever it says.
+
+    So does the start of an import, with one from the same module.
+    """
+    keys: list[Hashable] = [line.partition(" import ")[0] if line.startswith("from ") else line for line in lines]
     for first, last, name in summary.functions:
         keys[first - 1 : last] = [(name,), *((name, line) for line in lines[first:last])]
     return keys

@@ -31,18 +31,23 @@ class _Reader:
         self.whiles: list[tuple[int, int]] = []
         self.globals: dict[str, list[int]] = {}
         self.docstrings: list[tuple[int, int]] = []
+        self.sizes: dict[int, int] = {}
+        self.statements = 0
         self.trees: dict[int, ast.AST] = {}
 
     def read(self, body: list[ast.stmt], in_function: bool) -> None:
         # `type() is` and not `match`: this loop sees every statement of the project.
+        self.statements += len(body)
         for node in body:
             if type(node) is ast.Assign:
                 for target in node.targets:
                     if type(target) is not ast.Name:
                         self._store(target)
             elif type(node) is ast.Expr:
-                if type(node.value) is ast.Constant and (node.end_lineno or 0) > node.lineno + 1:
-                    self.docstrings.append((node.lineno + 1, (node.end_lineno or 0) - 1))
+                if type(node.value) is ast.Constant:
+                    self.statements -= 1
+                    if (node.end_lineno or 0) > node.lineno + 1:
+                        self.docstrings.append((node.lineno + 1, (node.end_lineno or 0) - 1))
             elif type(node) in BLOCKS:
                 if type(node) is ast.While:
                     self.whiles.append((node.lineno, node.end_lineno or 0))
@@ -50,9 +55,10 @@ class _Reader:
                     if block:
                         self.read(block, in_function)
             elif type(node) is ast.FunctionDef or type(node) is ast.AsyncFunctionDef:
-                if not in_function:
-                    self._function(node)
+                before = self.statements
                 self.read(node.body, True)
+                first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+                self.sizes[first if in_function else self._function(node, first)] = self.statements - before
             elif type(node) is ast.AnnAssign or type(node) is ast.AugAssign:
                 self._store(node.target)
             elif type(node) is ast.ClassDef:
@@ -77,16 +83,17 @@ class _Reader:
             for part in target.elts:
                 self._store(part)
 
-    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        first, last = node.lineno, node.end_lineno or node.lineno
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef, first: int) -> int:
+        """Keep an outermost function, and give its very first line."""
+        last = node.end_lineno or node.lineno
         if node.decorator_list:
-            first = node.decorator_list[0].lineno
             while first > 1 and not self.lines[first - 1].lstrip().startswith(b"@"):
                 first -= 1
         if (found := header(node, self.lines)) != PLAIN:
             self.headers[first] = found
         self.functions.append((first, last, node.name))
         self.trees[first] = node
+        return first
 
 
 def _words(data: bytes, ends: Sequence[int], docstrings: list[tuple[int, int]]) -> frozenset[str]:
@@ -108,6 +115,7 @@ def summarise(path: str, text: str, tree: ast.Module) -> Summary:
         " ".join(words),
         tuple(reader.functions),
         reader.headers,
+        reader.sizes,
         tuple(reader.classes),
         tuple(dict.fromkeys(reader.imports)),
         tuple(reader.renames),

@@ -21,6 +21,7 @@ class Summary:
     vocabulary: str  # its words, but for those that are only inside docstrings
     functions: tuple[tuple[int, int, str], ...]  # each outermost function's first line, last line and name
     headers: dict[int, Header]  # by those first lines, unless plain
+    sizes: dict[int, int]  # how many statements each function has, nested ones too, by its first line
     classes: tuple[tuple[int, int, tuple[str, ...]], ...]  # each class's line, last line and the names of its bases
     imports: Imports
     renames: tuple[tuple[str, str], ...]  # `import a as b`

@@ -64,7 +64,7 @@ def reasoning(site: Site) -> Note | None:
         clients = tools.inference.infer(link.call.func, link.scope) if link.request else ()
         written = [(link.call, link.scope), *filter(None, (getattr(client, "made", None) for client in clients))]
         for given in link.call.keywords if link.request else ():
-            if given.arg not in ("messages", "input", "contents", "tools"):
+            if given.arg not in spending.HOLD_NO_THINKING:
                 written += [
                     each for _, read in variables(given.value) for each in assigned(tools.inference, read, link.scope)
                 ]
