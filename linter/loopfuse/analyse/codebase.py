@@ -105,13 +105,15 @@ class Codebase:
             return function.owner if is_private else None, "attribute"
         return function.parent, "any" if function.in_function else "imported"
 
-    def mentions(self, name: str, within: Scope | None, kind: Kind) -> Iterator[tuple[Module, int, str]]:
+    def mentions(
+        self, name: str, within: Scope | None, kind: Kind, to_run: bool = False
+    ) -> Iterator[tuple[Module, int, str]]:
         """The lines that may use a name, judged by their text alone, with the name's spelling there."""
         if within:
-            hits = within.module.ask(questions.mentions, name, "any" if kind == "imported" else kind)
+            hits = within.module.ask(questions.mentions, name, "any" if kind == "imported" else kind, to_run)
             yield from ((within.module, hit.line, name) for hit in hits if within.holds(hit.line))
         for spelt in [] if within and kind != "imported" else [name] if kind == "attribute" else self.spellings(name):
-            for module, hits in self.searches.ask(questions.mentions, spelt, kind):
+            for module, hits in self.searches.ask(questions.mentions, spelt, kind, to_run):
                 yield from ((module, hit.line, spelt) for hit in hits)
 
     def calls_on_line(self, module: Module, line: int) -> Iterator[tuple[ast.Call, Scope]]:
@@ -131,7 +133,7 @@ class Codebase:
                 yield from self._calls_at((module, hit.line, spelt) for hit in hits if tests or not module.is_test)
 
     def calls_of(self, name: str, within: Scope | None, kind: Kind, tests: bool) -> Iterator[tuple[ast.Call, Scope]]:
-        mentions = self.mentions(name, within, kind)
+        mentions = self.mentions(name, within, kind, to_run=True)
         return self._calls_at(each for each in mentions if tests or not each[0].is_test)
 
     def _calls_at(self, mentions: Iterable[tuple[Module, int, str]]) -> Iterator[tuple[ast.Call, Scope]]:

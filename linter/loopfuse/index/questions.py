@@ -22,6 +22,7 @@ QUESTIONS: dict[str, Callable[..., Any]] = {}
 _COMMENT = re.compile(r"""#[^"'{]*$|^#(?!.*(?:\{|"{3}|'{3}))""")
 _ENDS_A_VALUE = re.compile(r"[,)\]}[.#;:\\]|$|(?:if|else|or|and|for)\b")
 _FILLS = re.compile(rf"\s*(\[.*\]\s*=[^=]|\[\s*$|\.\s*({'|'.join(sorted(GROWS))})\b|$)")
+_ENDS_AN_ARGUMENT = re.compile(r"\s*([(,)[#\\]|$)")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
 _NOT_IN_WORDS = frozenset(range(256)) - frozenset(_WORD_CHARACTERS.encode())
@@ -112,13 +113,14 @@ def fills(summary: Summary, name: str) -> Hits:
 
 
 @question
-def mentions(summary: Summary, name: str, kind: Kind) -> Hits:
-    """The lines that may use a name, judged by their text alone."""
+def mentions(summary: Summary, name: str, kind: Kind, to_run: bool) -> Hits:
+    """The lines that may use a name, judged by their text alone; if asked, only in a call or as its argument."""
     is_visible = kind != "attribute" and (kind != "imported" or _may_import(summary, name))
     return [
         Hit(line)
         for line, before, after in occurrences(summary, name, only_attributes=not is_visible)
         if not declares(before) and is_use(before, after, kind) and not _is_of_a_standard_module(summary, before)
+        if not to_run or _ENDS_AN_ARGUMENT.match(after)
     ]
 
 

@@ -44,7 +44,9 @@ class Crew:
                 self._others[near_end] = {}
                 # The warning is of other threads, and ours only wait for this one.
                 with far_end, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                    process = multiprocessing.get_context("fork").Process(target=self._help, args=(rank, far_end))
+                    process = multiprocessing.get_context("fork").Process(
+                        target=self._help, args=(rank, far_end), daemon=True
+                    )
                     process.start()
                     self._processes.append(process)
 
