@@ -4,9 +4,10 @@ import ast
 import re
 from typing import TYPE_CHECKING
 
+from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.objects import Class, Collection, External, Instance, Objects, merged
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name
+from loopfuse.analyse.syntax import last_name, words
 from loopfuse.catalog.python import (
     COLLECTION_TYPES,
     OPEN_TYPES,
@@ -67,6 +68,12 @@ def is_open(declared: Objects) -> bool:
         else type(each) is External and each.path.endswith(OPEN_TYPES)
         for each in declared
     )
+
+
+def is_untyped_field(binding: Binding) -> bool:
+    """Whether a class declares a field that may hold anything, or any function."""
+    names = words(ast.unparse(binding.annotation)) if binding.scope.is_class and binding.annotation else frozenset()
+    return bool(names & {"any", "callable", "object"})
 
 
 def not_instances(found: Objects) -> Objects:

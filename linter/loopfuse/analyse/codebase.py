@@ -198,7 +198,7 @@ class Codebase:
 
     def _put_into(self, holder: Binding) -> list[Expr]:
         name, home = variable(holder.target), holder.scope
-        if home.is_function and isinstance(holder.target, ast.Name):
+        if is_local := home.is_function and isinstance(holder.target, ast.Name):
             scopes = [home]
         else:
             hits = home.module.ask(questions.fills, last_name(holder.target))
@@ -219,7 +219,8 @@ class Codebase:
                 for into, value in (*stored, *added)
                 if value and variable(getattr(into, "value", into)) == name
             ]
-        return found
+        # A function's own lists mostly gather data, which is dear to trace.
+        return [each for each in found if not is_local or last_name(each.node)[:1].isupper()]
 
     def stores_to(self, attribute: ast.Attribute, module: Module) -> list[Binding]:
         """A file's assignments to an attribute that are spelt as this one is."""

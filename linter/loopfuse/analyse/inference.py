@@ -9,7 +9,15 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from loopfuse.analyse.annotations import SAYS_LESS, annotated, instances, is_open, not_instances, parsed
+from loopfuse.analyse.annotations import (
+    SAYS_LESS,
+    annotated,
+    instances,
+    is_open,
+    is_untyped_field,
+    not_instances,
+    parsed,
+)
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.callers import Callers
 from loopfuse.analyse.codebase import Codebase
@@ -297,12 +305,7 @@ class Inference:
             elif not method.decorator_names & {"overload", "setter"}:
                 unbound = isinstance(owner, Class) and "classmethod" not in method.decorator_names
                 found.append((Function(method, not unbound and "staticmethod" not in method.decorator_names),))
-        if (
-            self._hops
-            and bindings
-            and not any(found)
-            and all(each.scope.is_class and each.annotation for each in bindings)
-        ):
+        if self._hops and bindings and not any(found) and all(map(is_untyped_field, bindings)):
             found.append(self._from_callers(owner.scope, lambda made: self.given_for(made.call, owner.scope, name)))
         if not bindings:
             made = "" if isinstance(owner, Class) else "()"
