@@ -62,3 +62,33 @@ while tries < 3:
     (cycle,) = cycles_of({"app.py": program})
     assert [note.place.line for note in cycle.evidence] == [3, 3, 5, 7, 8]
     assert (cycle.limit.value, cycle.repeats) == (3, "retry")
+
+
+TANGLED = """
+from openai import OpenAI
+
+def step(agent, options):
+{tests}
+    reply = OpenAI().responses.create(model="gpt-5", input="go")
+    if agent.steps > agent.max_steps:
+        agent.warn()
+{flags}
+    return reply
+
+class Agent:
+    def run(self, options):
+        report = options.report
+        while report is None:  # is: bounded
+            report = parse(step(self, options))
+            if report is None:
+                self.retries += 1
+                if self.retries > 3:
+                    raise RuntimeError
+"""
+
+
+def test_a_helpers_flags_do_not_crowd_out_what_the_loop_knows():
+    numbers = range(7)
+    flags = "\n".join(f"    options.on{n} = options.mode == {n}" for n in numbers)
+    tests = "\n".join(f"    if options.on{n}:\n        agent.steps += 1" for n in numbers)
+    check_marked_verdicts(TANGLED.format(flags=flags, tests=tests))

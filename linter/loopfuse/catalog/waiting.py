@@ -25,6 +25,7 @@ WAITING_HELPERS = (
     r"_*(a?(get|read|ask|prompt|request|wait_for|await)_(\w+_)?(user|human)(_(input|message|response|prompt|query|"
     r"feedback|reply))?|(get|read|wait_for|prompt_for)_(\w+_)?input(_async)?|wait_for_\w*(message|event|task|work|"
     r"request|job|wake\w*|speech|key\w*)s?|listen(_for_\w+)?|prompt_for_\w+|ask_(for_)?(review|feedback)|wait_for_\w*(approval|confirmation)|"
+    r"(call_)?(user|human)_(input|response|feedback|reply)_(function|func|fn|callback)|"
     r"take_?[cC]ommand|record_audio)$"
 )
 ENDLESS_SOURCES = names(

@@ -187,3 +187,8 @@ def yields_turns_that_a_helper_remembers(conversation):
 def steps_through_a_helper_that_remembers(log):
     while take_a_turn(log).content is None:  # is: unbounded agent
         pass
+
+
+def chat_through_a_callback(human_response_function):
+    while ask(human_response_function()).tool_calls:  # is: paced
+        pass

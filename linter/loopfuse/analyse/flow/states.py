@@ -116,8 +116,7 @@ class States:
                 found = {origin + current[len(p) :] for p in prefixes(current) for origin in copies.get(p, ())}
                 pending += found - sources
                 sources |= found
-            is_a_mode = count > 1 and "." not in key and key not in self.written
-            if key in own and (sources & constant or is_a_mode):
+            if key in own and (sources & constant or (count > 1 and "." not in key)):
                 self._assigned |= sources
             is_repeated = count > 1 or any(source in tested for source in sources - {key})
             if sources & constant or (key in own and is_repeated):
