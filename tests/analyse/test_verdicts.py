@@ -92,3 +92,24 @@ def test_a_helpers_flags_do_not_crowd_out_what_the_loop_knows():
     flags = "\n".join(f"    options.on{n} = options.mode == {n}" for n in numbers)
     tests = "\n".join(f"    if options.on{n}:\n        agent.steps += 1" for n in numbers)
     check_marked_verdicts(TANGLED.format(flags=flags, tests=tests))
+
+
+NO_RETRIES = """
+from openai import OpenAI
+
+def call(max_retries=0):
+    attempt = 0
+    while True:  # is: unbounded leaky
+        try:
+            return OpenAI().responses.create(model="gpt-5", input="go")
+        except TimeoutError:
+            continue
+        except Exception:
+            attempt += 1
+            if attempt > max_retries:
+                raise
+"""
+
+
+def test_a_limit_of_zero_that_works_is_not_blamed_for_another_path():
+    check_marked_verdicts(NO_RETRIES)

@@ -164,7 +164,7 @@ def unbounded(analysis: Termination, region: Region, limits: list[Gauge], blank:
             and not gauge.trend.setbacks
             and (found := analysis.switched_off(gauge, by_guard=True))
         ):
-            skipped = gauge.test not in region.nodes or analysis.switched_off(gauge, by_guard=False)
+            skipped = _is_passed_over(analysis, region, gauge, found[0]) or analysis.switched_off(gauge, by_guard=False)
             if skipped and (
                 is_limit_name(source(found[0])) or (can_stop(analysis, gauge) and _is_setting(found[0], gauge))
             ):
@@ -181,6 +181,14 @@ def unbounded(analysis: Termination, region: Region, limits: list[Gauge], blank:
             + "."
         )
     return replace(blank, verdict="unbounded", fault=fault, reason=reason, evidence=escape(analysis, region, []))
+
+
+def _is_passed_over(analysis: Termination, runaway: Region, gauge: Gauge, setting: ast.expr) -> bool:
+    """Whether a runaway misses a test because of its setting, as against by some path that has no limit of its own."""
+    if gauge.test in runaway.nodes:
+        return False
+    tested = {key for node in runaway.having("test") for key in node.reads}
+    return gauge.test not in analysis.whole.nodes or not tested.isdisjoint(gauge.test.frame.reads(setting))
 
 
 def _is_setting(setting: ast.expr, gauge: Gauge) -> bool:
