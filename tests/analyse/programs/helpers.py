@@ -211,6 +211,25 @@ def not_by_one_whose_index_is_capped():
             attempt += 1
 
 
+def not_by_one_whose_index_wraps_round():
+    slot = 0
+    while True:  # is: unbounded retry
+        try:
+            return consult()
+        except Exception:
+            time.sleep(DELAYS[slot])
+            slot = (slot + 1) % len(DELAYS)
+
+
+def not_by_one_whose_index_is_set_back():
+    slot = 0
+    while consult().more:  # is: unbounded
+        time.sleep(DELAYS[slot])
+        slot += 1
+        if slot == 3:
+            slot = 0
+
+
 class StepLimit:
     def __init__(self):
         self.steps, self.max_steps, self.items = 0, 10, []

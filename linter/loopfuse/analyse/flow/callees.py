@@ -1,7 +1,7 @@
 """Chooses the callees that are worth drawing into a cycle's graph: those that may count, check or wait for it."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from loopfuse.analyse.arguments import Caller
 from loopfuse.analyse.flow import roles
@@ -27,6 +27,7 @@ class Callees:
         self._shared = reach.codebase.shared
         self._assigned: dict[tuple[Scope, ...], frozenset[str] | None] = {}
         self._below: dict[Scope, list[Scope]] = {}
+        self._testers: dict[tuple[Scope, frozenset[str], int], set[Scope]] = {}
 
     def of(self, call: ast.Call, scope: Scope) -> list[Scope]:
         """The bodies that could be drawn in place of a call."""
@@ -87,7 +88,7 @@ class Callees:
         tested = {part.attr for part in in_tests if isinstance(part, ast.Attribute)}
         tested.update(part.value for part in in_tests if isinstance(part, ast.Constant) and isinstance(part.value, str))
         wanted = {callee for part in in_tests for callee in direct.get(part, ()) if is_small(callee)}  # type: ignore[call-overload]
-        for predicate in list(wanted):
+        for predicate in _in_order(wanted):
             returned = (
                 part for value in predicate.contents.returns for part in walk(value) if isinstance(part, ast.Call)
             )
@@ -114,12 +115,12 @@ class Callees:
             frame = frames.get(scope)
             names = {name for name, read in variables(call) if frame and frame.key(read) in counts}
             wanted.update(self._testing(call, scope, names, _DEEPEST))
-        for function in list(filter(is_small, wanted)):
+        for function in _in_order(filter(is_small, wanted)):
             called = (each for call in function.contents.calls for each in self.of(call, function))
             wanted.update(filter(roles.only_raises, called))
         return reachable(wanted, lambda function: callers.get(function, ()))
 
-    def _testing(self, call: ast.Call, scope: Scope, counts: set[str], depth: int) -> Iterator[Scope]:
+    def _testing(self, call: ast.Call, scope: Scope, counts: Set[str], depth: int) -> Iterator[Scope]:
         """The functions that are handed one of some counts and test it, with those on the way to them."""
         if not depth or not any(name in counts for each in arguments(call) for name, _ in variables(each)):
             return
@@ -128,10 +129,17 @@ class Callees:
             caller = Caller(call, scope, is_bound)
             given = {name: caller.argument(function, name) for name in function.contents.bindings}
             held = {name for name, each in given.items() if each and any(read in counts for read, _ in variables(each))}
-            further = [f for each in function.contents.calls for f in self._testing(each, function, held, depth - 1)]
+            further = self._passed_on(function, frozenset(held), depth - 1)
             is_tested = any(type(given[name]) is ast.Compare for name in held)
             if further or is_tested or held & self._shared(roles.role, function).compared:
                 yield from (function, *further)
+
+    def _passed_on(self, function: Scope, counts: frozenset[str], depth: int) -> set[Scope]:
+        key = function, counts, depth
+        if key not in self._testers:
+            calls = function.contents.calls
+            self._testers[key] = {each for call in calls for each in self._testing(call, function, counts, depth)}
+        return self._testers[key]
 
     def assigned_by(self, functions: tuple[Scope, ...]) -> frozenset[str] | None:
         """The attributes that some methods, and those that they call, set or change. None if that may be any."""
@@ -153,6 +161,11 @@ class Callees:
                 called = (b.defined for name in names for b in owner.contents.bindings.get(name, ()))
                 methods += [each for each in dict.fromkeys(called) if each and each not in methods]
         return found
+
+
+def _in_order(functions: Iterable[Scope]) -> list[Scope]:
+    """What inference finds can depend on the order of the questions, and a set's order differs between runs."""
+    return sorted(functions, key=lambda each: each.label)
 
 
 def _is_a_hook(method: Scope) -> bool:

@@ -135,7 +135,10 @@ class CallBuilder(Builder):
             ast.Compare(node.slice, [ast.Lt()], [ast.copy_location(ast.Constant(size), node)]), node
         )
         edges: Edges = [(target, "") for target, _ in context.on_raise(_PAST_THE_END)]
-        return self.branch(test, following, self.jump(node, "the index is past the end", context, edges), context)
+        past_the_end = self.jump(node, "the index is past the end", context, edges)
+        made = self.node("test", test, context.frame)
+        made.edges, made.is_implicit = [(following, "true"), (past_the_end, "false")], True
+        return made
 
     def _worth_drawing(self, call: ast.Call, functions: tuple[Function, ...], frame: Frame) -> list[Function]:
         if frame.depth >= self.depth or self.wanted.isdisjoint(function.scope for function in functions):

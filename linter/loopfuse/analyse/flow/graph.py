@@ -107,6 +107,7 @@ class Node:
     link: Link | None = None
     label: str = ""  # what a wait is for, or how an escaping path describes a jump
     in_handler: bool = False
+    is_implicit: bool = False  # a test that nobody wrote, and so no sign that a limit was meant
     assigns: frozenset[str] | None = None  # the attributes that a call sets on its object; None if it may be any
 
     def note(self, message: str) -> Note:

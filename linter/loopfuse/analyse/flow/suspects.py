@@ -34,6 +34,8 @@ class Suspects:
         self.past_a_limit = self._past_a_limit()
 
     def may_limit(self, node: Node) -> bool:
+        if node.is_implicit:
+            return False
         if node.kind == "test":
             if node.frame.depth == 0 and self._counts_indirectly(node):
                 return True
