@@ -121,8 +121,9 @@ class Scope:
 
     @shared_property
     def code(self) -> str:
-        """In one standard form, with no comments, whoever formatted it."""
-        return ast.unparse(self.node)
+        """In one standard form, with no comments, whoever formatted it. A class's or module's functions follow it."""
+        stubbed = self.contents.nested.values() if self._is_outline else ()
+        return "\n".join([ast.unparse(self.node), *(inner.code for inner in stubbed)])
 
     def is_at_most(self, statements: int) -> bool:
         """Whether a function is short. Lines would count its docstring, comments and layout."""

@@ -69,12 +69,19 @@ def own_limit(state, runtime):
         return {"jump_to": "end"}
 
 
+class OwnLimit:
+    def before_model(self, state, runtime):
+        if len(state["messages"]) > 20:
+            raise RuntimeError
+
+
 def middleware():
     create_agent(model, [search], middleware=[ModelCallLimitMiddleware(run_limit=8)])  # is: bounded 8
     create_agent(model, [search], middleware=[ToolCallLimitMiddleware(run_limit=8)])  # is: unbounded framework
     stopping = ToolCallLimitMiddleware(run_limit=8, exit_behavior="error")
     create_agent(model, [search], middleware=[stopping])  # is: bounded 8
     create_agent(model, [search], middleware=[own_limit])  # is: unknown
+    create_agent(model, [search], middleware=[OwnLimit()])  # is: unknown
 
 
 def paused():
