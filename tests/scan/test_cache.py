@@ -12,6 +12,7 @@ from support.analysing import files_of
 from support.cli import git, run, write
 from support.edits import KINDS, edited
 from support.programs import AGENT, LLM, RUNAWAY, notebook
+from support.scanning import outcome
 
 import loopfuse.analyse
 from loopfuse.analyse.tools import Tools
@@ -68,10 +69,6 @@ SETTINGS = [
     {"exclude": ("llm.py",)},
     {"model_calls": ("llm.ask",)},
 ]
-
-
-def outcome(result):
-    return result.findings, result.checked, result.skipped, result.failures, result.directives
 
 
 def entries():

@@ -11,6 +11,7 @@ import pytest
 from support.cli import write
 from support.edits import KINDS, edited
 from support.programs import AGENT, LLM, RUNAWAY, notebook
+from support.scanning import outcome
 
 from loopfuse.model.settings import Settings
 from loopfuse.scan import scan
@@ -19,10 +20,6 @@ from loopfuse.scan.rules import rule_names
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SETTINGS = Settings(select=frozenset(rule_names()))
 WITH_WORST_CASES = Settings(select=frozenset(rule_names()), max_calls=5)
-
-
-def outcome(result):
-    return result.findings, result.checked, result.skipped, result.failures, result.directives
 
 
 def compared(settings, edit):

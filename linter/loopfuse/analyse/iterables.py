@@ -57,7 +57,7 @@ def _computes_for_ever(function: Scope) -> bool:
     parts = list(walk(function.body[-1]))
     leaves = any(isinstance(part, (ast.Break, ast.Return, ast.Raise, ast.Assert, ast.Await)) for part in parts)
     is_pure = all(last_name(part) in _ARITHMETIC for part in parts if isinstance(part, ast.Call))
-    is_endless = isinstance(last := function.body[-1], ast.While) and getattr(last.test, "value", None) in (True, 1)
+    is_endless = isinstance(last := function.body[-1], ast.While) and getattr(last.test, "value", None) == 1
     return is_endless and is_pure and not leaves
 
 

@@ -10,6 +10,7 @@ from loopfuse.index.headers import last_name as last_name
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 LOOPS = (ast.While, ast.For, ast.AsyncFor)
+ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 Loop = ast.While | ast.For | ast.AsyncFor
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -24,7 +24,6 @@ _ENDS_A_VALUE = re.compile(r"[,)\]}[.#;:\\]|$|(?:if|else|or|and|for)\b")
 _FILLS = re.compile(rf"\s*(\[.*\]\s*=[^=]|\[\s*$|\.\s*({'|'.join(sorted(GROWS))})\b|$)")
 _ENDS_AN_ARGUMENT = re.compile(r"\s*([(,)[#\\]|$)")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-_IN_WORDS = frozenset(character.encode() for character in _WORD_CHARACTERS)
 _NOT_IN_WORDS = frozenset(range(256)) - frozenset(_WORD_CHARACTERS.encode())
 _BEFORE_AN_ATTRIBUTE = frozenset(b". \t\n")
 _NEAR = 200  # bytes on either side of a word
@@ -66,7 +65,7 @@ def occurrences(summary: Summary, word: str, only_attributes: bool = False) -> l
     may_precede = _BEFORE_AN_ATTRIBUTE if only_attributes else _NOT_IN_WORDS
     while at >= 0:
         after = at + len(sought)
-        if (not at or data[at - 1] in may_precede) and data[after : after + 1] not in _IN_WORDS:
+        if (not at or data[at - 1] in may_precede) and (after == len(data) or data[after] in _NOT_IN_WORDS):
             ahead = data[at - _NEAR if at > _NEAR else 0 : at]
             follows_a_dot = ahead.rstrip(b" \t\n\\").endswith(b".")
             line = bisect_right(ends, at) if follows_a_dot or not only_attributes else 0

@@ -94,7 +94,7 @@ def indirect_calls(summary: Summary) -> Hits:
 def _http_gets(summary: Summary) -> list[int]:
     """The lines that may ask over HTTP for the status of something."""
     known = summary.words
-    if "get" not in known or not any(map(summary.data.__contains__, (b"status", b"state", b"done"))):
+    if "get" not in known or not has_text(summary, "status", "state", "done"):
         return []
     if not _CLIENT_WORD.search(summary.vocabulary.lower()):
         return []

@@ -205,12 +205,13 @@ class _Run:
                 tasks.append(group)
         function = partial(analyse, self.reader, self.settings)
         sizes = list(map(self.work, tasks))
-        progress = self.progress if sum(sizes) > _WORTH_WORKERS else _silent
+        all_work = sum(sizes)
+        progress = self.progress if all_work > _WORTH_WORKERS else _silent
         done, total = 0, sum(len(task.summaries) for task in tasks)
         progress("Analysing", done, total)
-        tasks = [task._replace(cores=self.cores(task, sum(sizes))) for task in tasks]
+        tasks = [task._replace(cores=self.cores(task, all_work)) for task in tasks]
         # The largest takes as long in a worker as here.
-        if large := sum(sizes) - max(sizes, default=0) > _WORTH_WORKERS:
+        if large := all_work - max(sizes, default=0) > _WORTH_WORKERS:
             load(self.settings)
         for task, result in self.share(function, tasks, large, lambda task: next(iter(task.summaries))):
             result = result or self.without_killers(function, task)

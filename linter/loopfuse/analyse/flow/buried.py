@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from loopfuse.analyse.defaults import Defaults
-from loopfuse.analyse.flow.callees import Callees
+from loopfuse.analyse.flow.callees import Callees, in_order
 from loopfuse.analyse.flow.doubts import Doubt
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.inference import Inference
@@ -39,7 +39,7 @@ def buried_limit(analysis: Termination, callees: Callees, defaults: Defaults) ->
 
 def _implicit(analysis: Termination, called: list[Scope], inference: Inference) -> Iterator[Scope]:
     """What a pass runs with no call to show it: the wrappers of decorated functions, and the start of a `with`."""
-    for function in sorted(called, key=lambda each: each.label):
+    for function in in_order(called):
         for decorator in function.decorators:
             makers = inference.called(getattr(decorator, "func", decorator), function.parent or function).functions
             yield from (wrapper for maker in makers[:1] for wrapper in list(maker.scope.inward())[1:])

@@ -88,7 +88,7 @@ class Callees:
         tested = {part.attr for part in in_tests if isinstance(part, ast.Attribute)}
         tested.update(part.value for part in in_tests if isinstance(part, ast.Constant) and isinstance(part.value, str))
         wanted = {callee for part in in_tests for callee in direct.get(part, ()) if is_small(callee)}  # type: ignore[call-overload]
-        for predicate in _in_order(wanted):
+        for predicate in in_order(wanted):
             returned = (
                 part for value in predicate.contents.returns for part in walk(value) if isinstance(part, ast.Call)
             )
@@ -115,7 +115,7 @@ class Callees:
             frame = frames.get(scope)
             names = {name for name, read in variables(call) if frame and frame.key(read) in counts}
             wanted.update(self._testing(call, scope, names, _DEEPEST))
-        for function in _in_order(filter(is_small, wanted)):
+        for function in in_order(filter(is_small, wanted)):
             called = (each for call in function.contents.calls for each in self.of(call, function))
             wanted.update(filter(roles.only_raises, called))
         return reachable(wanted, lambda function: callers.get(function, ()))
@@ -163,7 +163,7 @@ class Callees:
         return found
 
 
-def _in_order(functions: Iterable[Scope]) -> list[Scope]:
+def in_order(functions: Iterable[Scope]) -> list[Scope]:
     """What inference finds can depend on the order of the questions, and a set's order differs between runs."""
     return sorted(functions, key=lambda each: each.label)
 

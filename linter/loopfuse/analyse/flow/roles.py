@@ -8,11 +8,10 @@ from typing import NamedTuple
 from loopfuse.analyse.codebase import Codebase
 from loopfuse.analyse.contents import Binding
 from loopfuse.analyse.scopes import Scope
-from loopfuse.analyse.syntax import last_name, walk, words
+from loopfuse.analyse.syntax import ORDERED, last_name, walk, words
 from loopfuse.catalog import vocabulary
 
 TINY = 4  # statements
-_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _CLOCK = re.compile(r"^(time|monotonic|perf_counter|\w*now)$|elapsed")
 _WAITS = re.compile(r"\w*input|interrupt")
 _WAITING_METHODS = re.compile(r"(ask|prompt|confirm)\w*")
@@ -71,9 +70,9 @@ def role(_: Codebase, function: Scope) -> Role:
 
 def only_raises(function: Scope) -> bool:
     return (
-        "raise" in function.text
+        function.is_at_most(TINY)
+        and "raise" in function.text
         and type(function.body[-1]) is ast.Raise
-        and function.is_at_most(TINY)
         and not function.contents.returns
     )
 
@@ -101,7 +100,7 @@ def _counts(name: str, store: Binding) -> bool:
 
 
 def _may_be_a_limit(test: ast.Compare) -> bool:
-    if any(isinstance(operator, _ORDERS) for operator in test.ops):
+    if any(isinstance(operator, ORDERED) for operator in test.ops):
         return True
     return isinstance(test.ops[0], (ast.Eq, ast.NotEq)) and any(map(_may_be_a_most, (test.left, test.comparators[0])))
 

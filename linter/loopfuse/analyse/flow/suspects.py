@@ -5,11 +5,10 @@ import ast
 from loopfuse.analyse.flow.graph import Frame, Node, plain, prefixes
 from loopfuse.analyse.flow.termination import Termination
 from loopfuse.analyse.objects import Instance
-from loopfuse.analyse.syntax import contains, last_name, source, spelling, words
+from loopfuse.analyse.syntax import ORDERED, contains, last_name, source, spelling, words
 from loopfuse.analyse.values import number
 from loopfuse.catalog import vocabulary
 
-_ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _COUNTS = vocabulary.COUNTER | vocabulary.MONEY | {"total", "used", "budget"}
 
 
@@ -62,7 +61,7 @@ class Suspects:
     def _counts_indirectly(self, node: Node) -> bool:
         """Whether a test limits a count that no variable keeps from one pass to the next."""
         test, frame = node.syntax, node.frame
-        if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], _ORDERED):
+        if not isinstance(test, ast.Compare) or not isinstance(test.ops[0], ORDERED):
             return False
         sides = [test.left, test.comparators[0]]
         found = any(
@@ -137,7 +136,7 @@ class Suspects:
                 return is_own  # merged or knocked out until one is left
             if size in (1, 2) and isinstance(syntax.ops[0], ast.Eq):
                 return is_own  # a test for the first pass
-        if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], _ORDERED):
+        if isinstance(syntax, ast.Compare) and isinstance(syntax.ops[0], ORDERED):
             return self._is_obscure_count(node, [syntax.left, syntax.comparators[0]])
         if is_own and ((node in self.opaque and self._is_walked(node)) or self._consults_visited(node)):
             return True

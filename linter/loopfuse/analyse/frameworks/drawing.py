@@ -9,11 +9,10 @@ from loopfuse.analyse.flow.graph import Change, Frame, Kind, Node
 from loopfuse.analyse.frameworks.charts import END, Chart, Label, Labels, Step
 from loopfuse.analyse.objects import Function
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import element, keyword, last_name, spelling, unwrapped, variable, walk, words
+from loopfuse.analyse.syntax import ORDERED, element, keyword, last_name, spelling, unwrapped, variable, walk, words
 from loopfuse.catalog.python import DICTS
 
 STATE = "0:state"
-ORDERED = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 # What a function returns goes to one of these, which `store` reads as an update of the state or as the next step.
 _UPDATE, _ROUTE = "0:<update>", "0:<route>"
 _COPIES = frozenset({*DICTS, "copy", "deepcopy", "model_copy", "replace"})

@@ -13,10 +13,10 @@ from loopfuse.analyse.flow.graph import Frame, Graph, Node, plain, prefixes
 from loopfuse.analyse.flow.regions import strong_components
 from loopfuse.analyse.flow.verdicts import Judge
 from loopfuse.analyse.frameworks.charts import END, Chart, Labels
-from loopfuse.analyse.frameworks.drawing import ORDERED, STATE, Drawing
+from loopfuse.analyse.frameworks.drawing import STATE, Drawing
 from loopfuse.analyse.frameworks.outcomes import Outcome, Visit, tally, worst
 from loopfuse.analyse.frameworks.sites import Site, Sites
-from loopfuse.analyse.syntax import last_name, source, variables, walk, words
+from loopfuse.analyse.syntax import ORDERED, last_name, source, variables, walk, words
 from loopfuse.analyse.tracing import assigned
 from loopfuse.analyse.values import Value
 from loopfuse.catalog import vocabulary

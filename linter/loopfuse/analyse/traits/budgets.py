@@ -8,7 +8,7 @@ from loopfuse.analyse.flow.callees import is_small
 from loopfuse.analyse.objects import External
 from loopfuse.analyse.reach import Link
 from loopfuse.analyse.scopes import Expr, Scope
-from loopfuse.analyse.syntax import last_name, source, spelling, variables, walk, words
+from loopfuse.analyse.syntax import ORDERED, last_name, source, spelling, variables, walk, words
 from loopfuse.analyse.tools import Tools
 from loopfuse.analyse.tracing import assigned, bindings_of
 from loopfuse.analyse.traits.sites import links_below, scope_at
@@ -22,7 +22,6 @@ _CALLER_HOPS = 3
 _HELPER_HOPS = 2
 _MOST_TARGETS = 6
 _MOST_PARTS = 30
-_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _SPEND = "(?i)" + "|".join(spending.SPEND | {"limit"})
 
 
@@ -201,7 +200,7 @@ class Budgets:
 
     def _comparisons(self, test: ast.expr, statement: ast.AST, scope: Scope) -> Iterator[ast.expr]:
         for part in walk(test):
-            if isinstance(part, ast.Compare) and isinstance(part.ops[0], _ORDERS):
+            if isinstance(part, ast.Compare) and isinstance(part.ops[0], ORDERED):
                 sides = _sides(part)
                 is_sign = any(getattr(side, "value", None) == 0 for side in sides)
                 if any(self._reads_spend(side, scope, is_sign) for side in sides):

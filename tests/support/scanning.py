@@ -1,0 +1,5 @@
+"""Compares scans."""
+
+
+def outcome(result):
+    return result.findings, result.checked, result.skipped, result.failures, result.directives
